@@ -1,0 +1,4 @@
+//! Operations on sessions and proof.
+
+#[derive(Default)]
+pub struct Guard {}

@@ -1,0 +1,8 @@
+//! Every test drives the real binary in a scratch project. See `harness.rs`.
+
+#![cfg(unix)]
+
+mod guard;
+pub mod harness;
+mod setup;
+mod work;
