@@ -56,6 +56,29 @@ pub fn json_len(value: &(impl Serialize + ?Sized)) -> usize {
     serde_json::to_writer(&mut count, value).map_or(0, |()| count.0)
 }
 
+/// As much of `text` as takes at most `budget` bytes as a JSON string.
+pub fn fit(text: &str, budget: usize) -> String {
+    let mut room = budget;
+    loop {
+        let cut = shorten(text, room);
+        match json_len(&cut) {
+            size if size <= budget || room == 0 => return cut.into_owned(),
+            size => room = (cut.len() * budget / size).saturating_sub(1),
+        }
+    }
+}
+
+/// The first of `items` that fit in `budget` bytes as a JSON list.
+pub fn within<T: Serialize>(items: impl Iterator<Item = T>, budget: usize) -> Vec<T> {
+    let mut size = 2;
+    items
+        .take_while(|item| {
+            size += json_len(item) + 1;
+            size <= budget
+        })
+        .collect()
+}
+
 /// The name among `known` that `wanted` is most likely a slip for.
 pub fn closest<'a>(wanted: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let fold = |text: &str| shorten(text, 200).to_lowercase();

@@ -1,15 +1,22 @@
 //! The command-line front: parses the arguments, calls one operation, prints. Holds no rules.
 
+mod ask;
+mod guard;
+mod inspect;
 pub mod output;
+mod progress;
+mod run;
 mod serve;
+mod setup;
 mod work;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::app::{App, Options};
-use crate::error::{Front, Result, USAGE};
+use crate::error::{Front, INTERNAL, Result, USAGE};
+use crate::os::{self, Signals};
 use output::Output;
 
 /// Runs .vscode/tasks.json for coding agents, keeps their task list, and refuses "done" without proof
@@ -27,13 +34,29 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// List the project's tasks, and why any cannot run
+    List,
+    /// Run a task, and exit with its exit code
+    Run(run::Args),
+    /// Report every fault in tasks.json, with its line
+    Check,
+    /// List recent runs, or print a log
+    Logs(inspect::LogsArgs),
     /// Serve the project's tasks and the tracker to an MCP client
     Serve(serve::Args),
     #[command(flatten)]
+    Setup(setup::Command),
+    #[command(flatten)]
     Work(work::Command),
+    #[command(flatten)]
+    Guard(guard::Command),
+    /// End the processes of a taskrig that was killed. Its watchdog calls this.
+    #[command(hide = true)]
+    Sweep { mark: String, leaders: Vec<i32> },
 }
 
 pub fn main() -> ExitCode {
+    setup::complete_if_asked(Cli::command);
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
@@ -50,6 +73,16 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command, options: Options, output: &Output) -> Result<ExitCode> {
     match command {
+        Command::List => inspect::list(&open(options, Front::Cli)?, output),
+        Command::Run(args) => run::run(args, open(options, Front::Cli)?, output),
+        Command::Check => inspect::check(&open(options, Front::Cli)?, output),
+        Command::Logs(args) => inspect::logs(args, &open(options, Front::Cli)?, output),
+        Command::Setup(command) => setup::run(command, options, output),
+        Command::Guard(command) => guard::run(command, open(options, Front::Cli)?, output),
+        Command::Sweep { mark, leaders } => {
+            os::sweep_after_parent(&mark, &leaders);
+            Ok(ExitCode::SUCCESS)
+        }
         Command::Serve(args) => serve::run(args, open(options, Front::Mcp)?),
         Command::Work(command) => work::run(command, &open(options, Front::Cli)?, output),
     }
@@ -58,4 +91,16 @@ fn dispatch(command: Command, options: Options, output: &Output) -> Result<ExitC
 fn open(options: Options, front: Front) -> Result<App> {
     let project = options.find_project(front)?;
     App::open(options, front, project)
+}
+
+/// For a command that starts processes, and so must see to them when it is told to end.
+fn block_on<T>(work: impl AsyncFnOnce(Signals) -> Result<T>) -> Result<T> {
+    let cannot = |cause: std::io::Error| INTERNAL.error(format!("Cannot start: {cause}"));
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot)?;
+    let result = runtime.block_on(async { work(Signals::listen().map_err(cannot)?).await });
+    os::stand_down();
+    // A read of standard input cannot be cancelled, and would be waited for.
+    runtime.shutdown_background();
+    result
 }

@@ -2,7 +2,12 @@
 
 pub mod builtin;
 pub mod guard;
+mod handler;
+pub mod http;
+mod run_tools;
 mod server;
+pub mod stdio;
+mod task_tools;
 pub mod work;
 
 pub use server::{Server, ServerOptions};

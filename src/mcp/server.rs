@@ -1,107 +1,208 @@
-//! Answers MCP requests, on any transport.
+//! What a server is, on any transport: its project, the tools that it offers, and the news that
+//! they changed.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use rmcp::model::*;
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
+use rmcp::model::Tool;
+use rmcp::{Peer, RoleServer};
+use tokio::sync::{OnceCell, watch};
 
 use super::builtin::{Builtin, Toolset};
-use super::{guard, work};
+use super::{guard, run_tools, task_tools, work};
 use crate::app::App;
-use crate::error::{Error, Front, INTERNAL, Result};
+use crate::error::Front;
+use crate::mutex::lock;
+use crate::project::Project;
+use crate::tasks_json::Catalog;
+
+/// How often the task files are compared with what was read. A call never depends on it: it
+/// compares them itself.
+const POLL: Duration = Duration::from_millis(300);
+const ROOTS_PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct ServerOptions {
+    /// Offer every task as a tool, not only those with options.mcp
+    #[arg(long, env = "TASKRIG_ALL_TASKS", value_parser = clap::builder::FalseyValueParser::new())]
+    pub all_tasks: bool,
     /// The built-in tools to offer, beside the project's tasks
     #[arg(
         long,
         env = "TASKRIG_TOOLSETS",
+        value_name = "LIST",
         value_delimiter = ',',
         default_value = "run,tracker,guard"
     )]
     pub toolsets: Vec<Toolset>,
+    /// How long a call waits for its run before it answers "running"
+    #[arg(long, env = "TASKRIG_WAIT", value_name = "SECONDS", default_value = "45", value_parser = seconds)]
+    pub wait: Duration,
 }
 
+fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or_else(|| "it must be a number of seconds, 0 or more".into())
+}
+
+impl ServerOptions {
+    pub fn offers(&self, toolset: Toolset) -> bool {
+        self.toolsets.contains(&toolset) || self.toolsets.contains(&Toolset::All)
+    }
+}
+
+/// A project and the built-in tools for it.
+pub(super) struct Offer {
+    pub app: Arc<App>,
+    pub builtins: Vec<Builtin>,
+}
+
+impl Offer {
+    fn new(app: App, options: &ServerOptions) -> Arc<Self> {
+        let mut builtins = Vec::new();
+        if options.offers(Toolset::Tracker) || options.offers(Toolset::Edit) {
+            builtins.extend(work::tools(&app));
+        }
+        if options.offers(Toolset::Guard) {
+            builtins.extend(guard::tools(&app));
+        }
+        builtins.retain(|builtin| options.offers(builtin.toolset));
+        Arc::new(Self { app: Arc::new(app), builtins })
+    }
+}
+
+/// Clones share everything.
 #[derive(Clone)]
-pub struct Server {
-    app: Arc<App>,
-    builtins: Arc<Vec<Builtin>>,
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    options: ServerOptions,
+    /// Replaced once, if a server with no project comes to have one.
+    offer: Mutex<Arc<Offer>>,
+    asked_for_roots: OnceCell<()>,
+    tools_changed: watch::Sender<()>,
 }
 
 impl Server {
     pub fn new(app: App, options: ServerOptions) -> Self {
-        let offered =
-            |set| options.toolsets.contains(&set) || options.toolsets.contains(&Toolset::All);
-        let builtins = work::tools(&app)
-            .into_iter()
-            .chain(guard::tools(&app))
-            .filter(|b| offered(b.toolset))
-            .collect();
-        Self { app: Arc::new(app), builtins: Arc::new(builtins) }
-    }
-}
-
-fn protocol_error(error: Error) -> ErrorData {
-    ErrorData::invalid_params(error.reason(Front::Mcp), Some(error.to_json(Front::Mcp)))
-}
-
-impl ServerHandler for Server {
-    fn get_info(&self) -> ServerConfig {
-        let place = match &self.app.project {
-            Some(p) => format!("Project: {}.", p.root.display()),
-            None => "No project: global-only.".into(),
-        };
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_prompts().build())
-            .with_instructions(format!("{place}\n{}", work::INSTRUCTIONS))
+        let offer = Mutex::new(Offer::new(app, &options));
+        Self(Arc::new(Shared {
+            options,
+            offer,
+            asked_for_roots: OnceCell::new(),
+            tools_changed: watch::Sender::new(()),
+        }))
     }
 
-    async fn list_tools(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.builtins.iter().map(|b| b.tool.clone()).collect()))
+    pub(super) fn options(&self) -> &ServerOptions {
+        &self.0.options
     }
 
-    async fn call_tool(
-        &self,
-        request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let index = self
-            .builtins
-            .iter()
-            .position(|b| b.tool.name == request.name)
-            .ok_or_else(|| ErrorData::invalid_params("Unknown tool", None))?;
-        let this = self.clone();
-        let result = tokio::task::spawn_blocking(move || {
-            this.builtins[index].call(&this.app, request.arguments.unwrap_or_default())
-        })
-        .await;
-        Ok(match result.unwrap_or_else(|e| Err(INTERNAL.error(e.to_string()))) {
-            Ok(value) => CallToolResult::structured(value),
-            Err(error) => CallToolResult::structured_error(error.to_json(Front::Mcp)),
+    pub(super) fn offer(&self) -> Arc<Offer> {
+        lock(&self.0.offer).clone()
+    }
+
+    /// Which project it serves, in a sentence.
+    pub fn whereabouts(&self) -> String {
+        match &self.offer().app.project {
+            Some(project) => format!("Project: {}", project.root.display()),
+            None => "No project was found, so this server is global-only: it runs no tasks, and only the global store can be used.".into(),
         }
-        .into())
     }
 
-    async fn list_prompts(
-        &self,
-        _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
-    ) -> Result<ListPromptsResult, ErrorData> {
-        work::prompts(&self.app).map(ListPromptsResult::with_all_items).map_err(protocol_error)
+    /// Adds a line to the server's log. With no project there is none.
+    pub fn log(&self, message: &str) {
+        if let Ok(logs) = self.offer().app.logs() {
+            logs.note(message);
+        }
     }
 
-    async fn get_prompt(
-        &self,
-        request: GetPromptRequestParams,
-        _: RequestContext<RoleServer>,
-    ) -> Result<GetPromptResponse, ErrorData> {
-        let text = work::prompt(&self.app, &request.name, &request.arguments.unwrap_or_default())
-            .map_err(protocol_error)?;
-        let text = text.ok_or_else(|| ErrorData::invalid_params("Unknown prompt", None))?;
-        Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, text)]).into())
+    /// The project's tasks, then the built-in tools.
+    pub fn tools(&self) -> Vec<Tool> {
+        let offer = self.offer();
+        let mut tools = self.task_tools(&offer.app, offer.app.catalog().ok().as_deref());
+        tools.extend(
+            self.options().offers(Toolset::Run).then(run_tools::tools).into_iter().flatten(),
+        );
+        tools.extend(offer.builtins.iter().map(|builtin| builtin.tool.clone()));
+        tools
     }
+
+    fn task_tools(&self, app: &App, catalog: Option<&Catalog>) -> Vec<Tool> {
+        catalog
+            .map(|catalog| task_tools::describe(app, catalog, self.options().all_tasks))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn tool_changes(&self) -> watch::Receiver<()> {
+        self.0.tools_changed.subscribe()
+    }
+
+    /// Notices changes to the task files, and a project that appears. Never returns.
+    pub async fn watch(&self) {
+        let mut seen = self.offer().app.catalog().ok();
+        loop {
+            tokio::time::sleep(POLL).await;
+            let app = self.offer().app.clone();
+            if app.project.is_none() {
+                self.adopt(app.options.find_project(Front::Mcp).ok().flatten());
+            }
+            let now = app.catalog().ok();
+            if now.as_ref().map(Arc::as_ptr) == seen.as_ref().map(Arc::as_ptr) {
+                continue;
+            }
+            let error = now.as_ref().and_then(|catalog| catalog.error());
+            self.log(&error.map_or_else(
+                || "the task files were read again".into(),
+                |error| error.to_string(),
+            ));
+            if self.task_tools(&app, now.as_deref()) != self.task_tools(&app, seen.as_deref()) {
+                self.0.tools_changed.send_replace(());
+            }
+            seen = now;
+        }
+    }
+
+    /// The last resort for finding a project. Only the first call asks; the others wait for it.
+    pub(super) async fn ask_for_roots_once(&self, client: &Peer<RoleServer>) {
+        self.0.asked_for_roots.get_or_init(|| self.ask_for_roots(client)).await;
+    }
+
+    #[expect(deprecated, reason = "clients of the revisions with a handshake still offer roots")]
+    pub(super) async fn ask_for_roots(&self, client: &Peer<RoleServer>) {
+        let has_roots = client.peer_info().is_some_and(|info| {
+            info.protocol_version.has_initialize() && info.capabilities.roots.is_some()
+        });
+        if self.offer().app.project.is_some() || !has_roots {
+            return;
+        }
+        if let Ok(Ok(answer)) = tokio::time::timeout(ROOTS_PATIENCE, client.list_roots()).await {
+            self.adopt(
+                answer.roots.iter().filter_map(|root| Project::find(&folder_at(&root.uri)?)).next(),
+            );
+        }
+    }
+
+    fn adopt(&self, project: Option<Project>) {
+        let mut offer = lock(&self.0.offer);
+        if project.is_some()
+            && offer.app.project.is_none()
+            && let Ok(app) = App::open(offer.app.options.clone(), Front::Mcp, project)
+        {
+            *offer = Offer::new(app, self.options());
+        }
+    }
+
+    /// Ends every process that any run started.
+    pub async fn shut_down(&self) {
+        self.offer().app.runs.shut_down().await;
+    }
+}
+
+fn folder_at(uri: &str) -> Option<std::path::PathBuf> {
+    let path =
+        percent_encoding::percent_decode_str(uri.strip_prefix("file://")?).decode_utf8().ok()?;
+    let path = path.strip_prefix("localhost").unwrap_or(&path);
+    // `/C:/src` is a path on Windows only without its slash.
+    Some(path.strip_prefix('/').filter(|rest| rest.get(1..2) == Some(":")).unwrap_or(path).into())
 }

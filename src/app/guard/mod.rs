@@ -1,4 +1,6 @@
 //! Operations on sessions and proof.
 
+mod proof;
+
 #[derive(Default)]
 pub struct Guard {}

@@ -1,0 +1,77 @@
+//! The project's definitions as they are on disk now, for the checkout that runs happen in.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use super::App;
+use crate::error::Result;
+use crate::mutex::lock;
+use crate::plan::{Host, Planner};
+use crate::tasks_json::{Catalog, Definition};
+
+#[derive(Default)]
+pub struct Catalogs {
+    host: OnceLock<Host>,
+    /// By the folder that their tasks run in, and the one that their files are in.
+    loaded: Mutex<HashMap<(PathBuf, PathBuf), Arc<Catalog>>>,
+}
+
+/// A definition, and the catalog in which its dependencies are found.
+pub type Located = (Arc<Catalog>, Arc<Definition>);
+
+impl App {
+    /// The project's own tasks. The same `Arc` for as long as their files don't change.
+    pub fn catalog(&self) -> Result<Arc<Catalog>> {
+        let root = &self.project()?.root;
+        Ok(self.catalog_of(root, root))
+    }
+
+    /// Where a task to run is looked for, in order. A task's worktree has its own tasks.json, but
+    /// that may be ignored by git or older than the project's, which therefore stands behind it.
+    pub fn catalogs(&self) -> Result<Vec<Arc<Catalog>>> {
+        let root = &self.project()?.root;
+        Ok(match self.worktree().filter(|worktree| worktree != root) {
+            Some(worktree) => {
+                vec![self.catalog_of(&worktree, &worktree), self.catalog_of(&worktree, root)]
+            }
+            None => vec![self.catalog_of(root, root)],
+        })
+    }
+
+    pub fn catalog_of(&self, root: &Path, origin: &Path) -> Arc<Catalog> {
+        let key = (root.to_owned(), origin.to_owned());
+        let previous = lock(&self.catalogs.loaded).get(&key).cloned();
+        if let Some(current) = previous.as_ref().filter(|catalog| catalog.is_current()) {
+            return current.clone();
+        }
+        let catalog = Arc::new(Catalog::load(root, origin, self.host().os, previous.as_deref()));
+        lock(&self.catalogs.loaded).insert(key, catalog.clone());
+        catalog
+    }
+
+    /// The tool `name`; with `all`, also among the names made from labels. Where a file is broken
+    /// and might have held it, that file's error.
+    pub fn find_tool(&self, name: &str, all: bool) -> Result<Option<Located>> {
+        for catalog in self.catalogs()? {
+            let found = catalog
+                .tools(all)
+                .find(|(tool, _)| *tool == name)
+                .map(|(_, definition)| definition.clone());
+            match (found, catalog.broken_files.first()) {
+                (Some(definition), _) => return Ok(Some((catalog, definition))),
+                (None, Some((_, error))) => return Err(error.clone()),
+                (None, None) => {}
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn planner<'a>(&'a self, catalog: &'a Catalog) -> Planner<'a> {
+        Planner::new(catalog, self.host())
+    }
+
+    fn host(&self) -> &Host {
+        self.catalogs.host.get_or_init(Host::current)
+    }
+}

@@ -1,0 +1,53 @@
+//! Linux and macOS.
+
+mod processes;
+mod signals;
+mod sweep;
+mod terminal;
+mod watchdog;
+
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+pub use processes::{Child, Pipe, Processes, add_verbatim_args, end_all_processes};
+pub use signals::{Signals, die_by};
+pub use terminal::{has_terminal, leave_terminal};
+pub use watchdog::{stand_down, sweep_after_parent};
+
+use rustix::process::{Pid, Signal};
+
+/// Whether anyone may put files there, as in `/tmp`.
+pub fn is_shared_folder(folder: &Path) -> bool {
+    const STICKY_AND_WORLD_WRITABLE: u32 = 0o1002;
+    folder.metadata().is_ok_and(|metadata| {
+        metadata.permissions().mode() & STICKY_AND_WORLD_WRITABLE == STICKY_AND_WORLD_WRITABLE
+    })
+}
+
+/// Gives a helper program a session of its own, where it finds no terminal to ask questions on.
+/// On Linux it is also ended when the thread that starts it is.
+#[expect(unsafe_code)]
+pub fn detach(command: &mut std::process::Command) {
+    let prepare = || {
+        rustix::process::setsid()?;
+        #[cfg(target_os = "linux")]
+        rustix::process::set_parent_process_death_signal(Some(Signal::TERM))?;
+        io::Result::Ok(())
+    };
+    // SAFETY: between fork and exec it makes only plain system calls, and allocates nothing.
+    unsafe { command.pre_exec(prepare) };
+}
+
+/// Ends a [`detach`]ed program and all that it started.
+pub fn kill_detached(child: &mut std::process::Child) {
+    let _ = rustix::process::kill_process_group(Pid::from_child(child), Signal::KILL);
+    let _ = child.wait();
+}
+
+/// Makes [`std::fs::File::try_lock`] fail for others until `file` is closed, without keeping them
+/// from reading it.
+pub fn mark_in_use(file: &std::fs::File) {
+    let _ = file.try_lock();
+}

@@ -1,0 +1,73 @@
+//! Ends our runs after we were killed outright, when no code of ours can run.
+//!
+//! A small `sh` waits on a pipe that only we hold. Each line tells it our current children; the
+//! end of the pipe tells it that we are gone. It is a shell so that it costs little to start and
+//! so that `pkill taskrig` spares it.
+
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
+
+use super::sweep::Sweep;
+use crate::mutex::lock;
+
+/// `$0` is our program and `$1` our mark. The last line serves if the program has been deleted.
+const SCRIPT: &str = r#"trap '' HUP INT TERM
+while read -r line; do leaders=$line; done
+"$0" sweep "$1" $leaders || for pid in $leaders; do kill -s KILL -- "-$pid" "$pid"; done"#;
+
+/// Leaves time for the search, within the two seconds that are promised.
+pub const LAST_GRACE: Duration = Duration::from_millis(700);
+
+/// Starts the mark of each of our runs.
+pub static MARK: LazyLock<String> =
+    LazyLock::new(|| format!("{:016x}-", fastrand::u64(..) ^ u64::from(std::process::id())));
+
+static WATCHDOG: Mutex<Option<Child>> = Mutex::new(None);
+
+/// Starts the watchdog if there is none, and tells it our children.
+pub fn report(leaders: impl Iterator<Item = i32>) {
+    let line = leaders.map(|pid| format!("{pid} ")).collect::<String>() + "\n";
+    let tell = |watchdog: &mut Child| {
+        watchdog.stdin.as_mut().is_some_and(|pipe| pipe.write_all(line.as_bytes()).is_ok())
+    };
+    let mut watchdog = lock(&WATCHDOG);
+    if !watchdog.as_mut().is_some_and(tell) {
+        dismiss(watchdog.take());
+        *watchdog = start();
+        watchdog.as_mut().map(tell);
+    }
+}
+
+pub fn is_on_duty() -> bool {
+    lock(&WATCHDOG).is_some()
+}
+
+fn start() -> Option<Child> {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", SCRIPT]).arg(std::env::current_exe().unwrap_or_default()).arg(&*MARK);
+    command.env_clear().current_dir("/").process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
+
+/// For when we end in good order.
+pub fn stand_down() {
+    dismiss(lock(&WATCHDOG).take());
+}
+
+fn dismiss(watchdog: Option<Child>) {
+    if let Some(mut watchdog) = watchdog {
+        let _ = watchdog.kill();
+        let _ = watchdog.wait();
+    }
+}
+
+/// What the watchdog has us do, in a new process.
+pub fn sweep_after_parent(mark: &str, leaders: &[i32]) {
+    let leaders: Vec<_> = leaders.iter().copied().filter(|pid| *pid > 1).collect();
+    if mark.len() == MARK.len() {
+        Sweep::new(mark, &leaders).end(LAST_GRACE);
+    }
+}

@@ -1,0 +1,61 @@
+//! What planning may know of the machine.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crate::tasks_json::Os;
+
+const INPUT_PREFIX: &str = "TASKRIG_INPUT_";
+
+#[derive(Clone, Debug)]
+pub struct Host {
+    pub os: Os,
+    pub home: Option<PathBuf>,
+    env: HashMap<String, String>,
+}
+
+impl Host {
+    pub fn current() -> Self {
+        let text = |text: std::ffi::OsString| {
+            text.into_string().unwrap_or_else(|raw| raw.to_string_lossy().into())
+        };
+        let env = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+        Self::new(Os::current(), etcetera::home_dir().ok(), env)
+    }
+
+    pub fn new(
+        os: Os,
+        home: Option<PathBuf>,
+        env: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        let key = |name: String| if os == Os::Windows { name.to_uppercase() } else { name };
+        Self { os, home, env: env.into_iter().map(|(name, value)| (key(name), value)).collect() }
+    }
+
+    /// A variable of our environment that tasks may see.
+    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+        let name = if self.os == Os::Windows { &name.to_uppercase() } else { name };
+        self.env.get(name).filter(|_| !is_private(name)).map(String::as_str)
+    }
+
+    /// The variables that tasks don't inherit.
+    pub(super) fn private_variables(&self) -> Vec<&String> {
+        let mut names: Vec<_> = self.env.keys().filter(|name| is_private(name)).collect();
+        names.sort();
+        names
+    }
+
+    /// The answer that whoever started us gave to the input `id`.
+    pub(super) fn preset_input(&self, id: &str) -> Option<&str> {
+        let upper = id.to_uppercase();
+        let spellings = [upper.replace(|c: char| !c.is_alphanumeric(), "_"), upper, id.to_owned()];
+        spellings
+            .iter()
+            .find_map(|id| self.env.get(&format!("{INPUT_PREFIX}{id}")))
+            .map(String::as_str)
+    }
+}
+
+fn is_private(name: &str) -> bool {
+    name == "TASKRIG_TOKEN" || name.starts_with(INPUT_PREFIX)
+}

@@ -1,0 +1,418 @@
+//! Expands VS Code's variables in the strings of one task.
+
+use std::path::Path;
+
+use super::arguments::{Answers, Argument, Source, missing_error};
+use super::template::{self, Part};
+use super::text::{CallerText, Text, View};
+use super::{Host, MASK, UNRESOLVED_VARIABLE, literal, paths};
+use crate::error::{Error, INVALID_ARGUMENT, Result, TOO_LARGE};
+use crate::pattern::Pattern;
+use crate::tasks_json::{
+    Catalog, Definition, Folder, INVALID_TASK, Input, InputKind, InputRule, Os, json,
+};
+
+const MAX_DEPTH: usize = 32;
+const MAX_VARIABLES: usize = 100_000;
+const MAX_BYTES: usize = 16 << 20;
+
+pub struct Expander<'a> {
+    catalog: &'a Catalog,
+    pub host: &'a Host,
+    pub definition: &'a Definition,
+    /// The task that was asked for: its `values` and input rules serve its dependencies too.
+    root: &'a Definition,
+    /// `None` while only finding out what a caller must supply.
+    answers: Option<&'a Answers>,
+    /// Each use of an argument.
+    pub uses: Vec<Argument>,
+    pub secrets: Vec<String>,
+    /// Counts the arguments met whose value is not known yet.
+    unknowns: usize,
+    depth: usize,
+    variables: usize,
+    bytes: usize,
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        host: &'a Host,
+        definition: &'a Definition,
+        root: &'a Definition,
+        answers: Option<&'a Answers>,
+    ) -> Self {
+        let (uses, secrets) = Default::default();
+        Self {
+            catalog,
+            host,
+            definition,
+            root,
+            answers,
+            uses,
+            secrets,
+            unknowns: 0,
+            depth: 0,
+            variables: 0,
+            bytes: 0,
+        }
+    }
+
+    pub fn expand(&mut self, source: &str) -> Result<Text> {
+        self.bytes += source.len();
+        if self.depth > MAX_DEPTH {
+            return Err(TOO_LARGE
+                .error(format!("its variables are nested more than {MAX_DEPTH} deep"))
+                .hint("Look for a setting or an input that names itself."));
+        }
+        if self.variables > MAX_VARIABLES || self.bytes > MAX_BYTES {
+            let limit = format!("{MAX_VARIABLES} variables or {} MiB", MAX_BYTES >> 20);
+            return Err(TOO_LARGE.error(format!("it expands to more than {limit}")));
+        }
+        let mut text = Text::default();
+        for part in template::parts(source) {
+            match part {
+                Part::Literal(literal) => text.push_str(literal),
+                Part::Variable(inside) => {
+                    self.variables += 1;
+                    self.depth += 1;
+                    let value = self.variable(inside);
+                    self.depth -= 1;
+                    text.append(value?);
+                }
+            }
+        }
+        Ok(text)
+    }
+
+    /// For a string that the task can do without: its faults and its arguments don't count.
+    pub fn expand_if_possible(&mut self, source: &str) -> Text {
+        let required = self.uses.len();
+        let text = self.expand(source).unwrap_or_else(|_| source.into());
+        self.uses[required..].iter_mut().for_each(|argument| argument.is_required = false);
+        text
+    }
+
+    pub fn folders(&self) -> &'a [Folder] {
+        &self.catalog.folders
+    }
+
+    fn variable(&mut self, inside: &str) -> Result<Text> {
+        let unknowns = self.unknowns;
+        let inside = self.expand(inside)?;
+        let full_name = inside.flatten(View::Real);
+        // A caller may complete a variable's argument, but never choose the variable.
+        let is_authors_name = |name: &str| inside.outline().split(':').next() == Some(name);
+        let (name, argument) = full_name
+            .split_once(':')
+            .map_or((&*full_name, None), |(name, rest)| (name, Some(rest)));
+        if self.unknowns == unknowns && is_authors_name(name) {
+            let value = match self.supplied(&full_name) {
+                Some(value) => Some(self.supplied_value(name, argument, &value)?),
+                None => self.known(name, argument).transpose()?,
+            };
+            if let Some(value) = value {
+                inside.callers().try_for_each(|caller| {
+                    literal::require_plain(caller, "a variable's name", self.host.os)
+                })?;
+                return Ok(if name == "env" {
+                    value.shown_as(&format!("${{{}}}", inside.flatten(View::Shown)))
+                } else {
+                    value
+                });
+            }
+        }
+        // An unknown variable is the shell's, and stays as it was written.
+        let mut text = Text::from("${");
+        text.append(inside);
+        text.push_str("}");
+        Ok(text)
+    }
+
+    fn supplied(&self, full_name: &str) -> Option<String> {
+        [self.root, self.definition]
+            .into_iter()
+            .find_map(|task| json::scalar(task.mcp.values.get(full_name)?))
+    }
+
+    fn supplied_value(&mut self, name: &str, argument: Option<&str>, value: &str) -> Result<Text> {
+        let input = argument
+            .filter(|_| name == "input")
+            .and_then(|id| self.definition.scope.inputs.get(id)?.as_ref().ok());
+        self.authors_answer(value, input.is_some_and(|input| input.is_password))
+    }
+
+    /// `None` if VS Code has no such variable.
+    fn known(&mut self, name: &str, argument: Option<&str>) -> Option<Result<Text>> {
+        let path = |path: &Path| Text::from(&*path.to_string_lossy());
+        Some(match (name, argument) {
+            ("workspaceFolder" | "workspaceRoot" | "cwd", _) => {
+                self.folder(name, argument).map(|folder| path(&folder.path))
+            }
+            ("workspaceFolderBasename" | "workspaceRootFolderName", _) => self
+                .folder(name, argument)
+                .map(|folder| path(folder.path.file_name().unwrap_or_default().as_ref())),
+            ("userHome", _) => self
+                .host
+                .home
+                .as_deref()
+                .map(path)
+                .ok_or_else(|| unresolved(name, "there is no home folder")),
+            ("pathSeparator" | "/", _) => {
+                Ok(if self.host.os == Os::Windows { "\\" } else { "/" }.into())
+            }
+            ("env", Some(variable)) => {
+                self.expand(self.host.variable(variable).unwrap_or_default())
+            }
+            ("config", Some(key)) => self.setting(key),
+            ("env" | "config", None) => Err(unresolved(name, "it names nothing")),
+            ("input", Some(id)) => self.input(id),
+            ("command" | "extensionInstallFolder", Some(what)) => {
+                Err(editor_only(&format!("{name}:{what}")))
+            }
+            ("execPath" | "execInstallFolder", _) => Err(editor_only(name)),
+            ("defaultBuildTask", _) => self.default_build_task(),
+            ("lineNumber", _) => self.editor_text("lineNumber"),
+            ("columnNumber", _) => self.editor_text("columnNumber"),
+            ("selectedText", _) => self.editor_text("selectedText"),
+            _ => self.file(file_part(name)?, argument),
+        })
+    }
+
+    fn folder(&self, variable: &str, name: Option<&str>) -> Result<&'a Folder> {
+        let Some(name) = name.filter(|name| !name.is_empty()) else {
+            return Ok(&self.definition.scope.folder);
+        };
+        let folders = self.folders();
+        let found = folders
+            .iter()
+            .find(|folder| folder.name == name)
+            .or_else(|| folders.iter().find(|f| f.path.ends_with(name)));
+        found.ok_or_else(|| {
+            let known: Vec<_> = folders.iter().map(|folder| folder.name.as_str()).collect();
+            unresolved(
+                &format!("{variable}:{name}"),
+                &format!("the workspace's folders are {}", known.join(", ")),
+            )
+        })
+    }
+
+    fn setting(&mut self, key: &str) -> Result<Text> {
+        let settings = &self.definition.scope.settings;
+        let variable = format!("config:{key}");
+        match settings.get(key)?.filter(|value| !value.is_null()).map(json::scalar) {
+            Some(Some(value)) => self.expand(&value),
+            Some(None) => Err(unresolved(&variable, "the setting is a list or an object")),
+            None => Err(settings.error().cloned().unwrap_or_else(|| {
+                unresolved(&variable, ".vscode/settings.json has no such setting")
+            })),
+        }
+    }
+
+    fn default_build_task(&self) -> Result<Text> {
+        let mut defaults = self.catalog.definitions.iter().filter(|task| task.is_default_build);
+        match (defaults.next(), defaults.next()) {
+            (Some(only), None) => Ok(only.label.as_str().into()),
+            _ => Err(unresolved("defaultBuildTask", "there is not exactly one default build task")),
+        }
+    }
+
+    /// The caller's value for `argument`; `None` if they gave none, or have not been asked yet.
+    fn answer(&mut self, argument: Argument) -> Result<Option<&'a str>> {
+        let Some(answers) = self.answers else {
+            self.unknowns += 1;
+            self.uses.push(argument);
+            return Ok(None);
+        };
+        match answers.get(&argument.source) {
+            None if argument.is_required => Err(missing_error(&[&argument])),
+            answer => Ok(answer),
+        }
+    }
+
+    fn editor_text(&mut self, name: &'static str) -> Result<Text> {
+        let value = self.answer(Argument::of_editor(name))?.unwrap_or_default();
+        Ok(self.callers(name, value.to_owned()).into())
+    }
+
+    fn callers(&mut self, name: &str, value: String) -> CallerText {
+        self.bytes += value.len();
+        CallerText {
+            name: name.into(),
+            value,
+            words: None,
+            may_start_with_dash: false,
+            is_secret: false,
+        }
+    }
+
+    fn file(&mut self, part: FilePart, folder: Option<&str>) -> Result<Text> {
+        let Some(given) = self.answer(Argument::of_editor("file"))? else {
+            return Ok(Text::default());
+        };
+        if given.is_empty() {
+            return Err(INVALID_ARGUMENT.error("the argument `file` is empty"));
+        }
+        let file = paths::inside(
+            &self.catalog.root.join(given),
+            self.folders(),
+            &format!("the file '{given}'"),
+        )?;
+        let own = &self.definition.scope.folder;
+        let containing = self
+            .folders()
+            .iter()
+            .filter(|f| file.starts_with(&f.path))
+            .max_by_key(|f| f.path.as_os_str().len());
+        let base = &self.folder("relativeFile", folder).unwrap_or(own).path;
+        let value = part(&file, base, &containing.unwrap_or(own).path);
+        Ok(self.callers("file", value).into())
+    }
+
+    fn input(&mut self, id: &str) -> Result<Text> {
+        let variable = format!("input:{id}");
+        let undefined = || unresolved(&variable, "`inputs` has none with this id");
+        let input = self
+            .definition
+            .scope
+            .inputs
+            .get(id)
+            .ok_or_else(undefined)?
+            .as_ref()
+            .map_err(Error::clone)?;
+        let rules: Vec<_> = [self.root, self.definition]
+            .into_iter()
+            .filter_map(|task| task.mcp.inputs.get(id))
+            .collect();
+        if let Some(preset) = self.host.preset_input(id) {
+            return self.checked_answer(id, input, &rules, preset);
+        }
+        let choices = match &input.kind {
+            InputKind::Command(_) => return Err(editor_only(&variable)),
+            InputKind::Pick(choices) => choices.clone(),
+            InputKind::Prompt => Vec::new(),
+        };
+        let rule = InputRule {
+            pattern: rules.iter().find_map(|rule| rule.pattern.clone()),
+            split: rules.iter().any(|rule| rule.split),
+        };
+        let argument = Argument {
+            name: id.into(),
+            source: Source::Input(id.into()),
+            description: input.description.clone(),
+            choices: choices.clone(),
+            default: input.default.clone(),
+            is_required: input.default.is_none(),
+            is_password: input.is_password,
+            rule,
+        };
+        match self.answer(argument)?.or(input.default.as_deref()).filter(|_| self.answers.is_some())
+        {
+            Some(value) => self.checked_answer(id, input, &rules, value),
+            None => {
+                for value in choices.iter().map(|(value, _)| value).chain(&input.default) {
+                    self.expand_if_possible(value);
+                }
+                rules
+                    .iter()
+                    .try_for_each(|rule| pattern_of(id, rule).map(drop))
+                    .map(|()| Text::default())
+            }
+        }
+    }
+
+    fn checked_answer(
+        &mut self,
+        id: &str,
+        input: &Input,
+        rules: &[&InputRule],
+        value: &str,
+    ) -> Result<Text> {
+        let invalid = |why: String| INVALID_ARGUMENT.error(format!("the argument `{id}` {why}"));
+        let choices = if let InputKind::Pick(choices) = &input.kind { &choices[..] } else { &[] };
+        if input.default.as_deref() == Some(value)
+            || choices.iter().any(|(choice, _)| choice == value)
+        {
+            return self.authors_answer(value, input.is_password);
+        }
+        if !choices.is_empty() {
+            let choices: Vec<_> = choices.iter().map(|(choice, _)| format!("'{choice}'")).collect();
+            return Err(invalid(format!("must be one of {}", choices.join(", "))));
+        }
+        for rule in rules {
+            if pattern_of(id, rule)?.is_some_and(|mut pattern| !pattern.is_match(value)) {
+                return Err(invalid(format!(
+                    "must match {}",
+                    rule.pattern.as_deref().unwrap_or_default()
+                )));
+            }
+        }
+        let mut caller = self.callers(id, value.to_owned());
+        if rules.iter().any(|rule| rule.split) {
+            caller.words = Some(
+                shlex::split(value)
+                    .ok_or_else(|| invalid("has a quote that is not closed".into()))?,
+            );
+        }
+        caller.may_start_with_dash = rules.iter().any(|rule| rule.split || rule.pattern.is_some())
+            || input.default.as_ref().is_some_and(|default| default.starts_with('-'));
+        caller.is_secret = input.is_password;
+        if input.is_password {
+            self.secrets.extend(caller.words().iter().cloned().chain([value.to_owned()]));
+        }
+        Ok(caller.into())
+    }
+
+    fn authors_answer(&mut self, value: &str, is_password: bool) -> Result<Text> {
+        let text = self.expand(value)?;
+        if !is_password {
+            return Ok(text);
+        }
+        self.secrets.push(text.flatten(View::Real));
+        Ok(text.shown_as(MASK))
+    }
+}
+
+fn pattern_of(id: &str, rule: &InputRule) -> Result<Option<Pattern>> {
+    let invalid =
+        |why| INVALID_TASK.error(format!("`options.mcp.inputs.{id}.pattern` is not valid: {why}"));
+    rule.pattern.as_deref().map(Pattern::whole).transpose().map_err(invalid)
+}
+
+/// From the file, the folder that it is taken relative to, and the workspace folder that holds it.
+type FilePart = fn(&Path, &Path, &Path) -> String;
+
+fn file_part(variable: &str) -> Option<FilePart> {
+    fn text(part: Option<impl AsRef<Path>>) -> String {
+        part.map(|part| part.as_ref().to_string_lossy().into_owned()).unwrap_or_default()
+    }
+    fn relative(path: Option<&Path>, base: &Path) -> String {
+        let relative = text(path.and_then(|path| pathdiff::diff_paths(path, base)));
+        if relative.is_empty() { ".".into() } else { relative }
+    }
+    Some(match variable {
+        "file" => |file, _, _| text(Some(file)),
+        "fileBasename" => |file, _, _| text(file.file_name()),
+        "fileBasenameNoExtension" => |file, _, _| text(file.file_stem()),
+        "fileExtname" => {
+            |file, _, _| file.extension().map(|e| format!(".{}", text(Some(e)))).unwrap_or_default()
+        }
+        "fileDirname" => |file, _, _| text(file.parent()),
+        "fileDirnameBasename" => |file, _, _| text(file.parent().and_then(Path::file_name)),
+        "relativeFile" => |file, base, _| relative(Some(file), base),
+        "relativeFileDirname" => |file, base, _| relative(file.parent(), base),
+        "fileWorkspaceFolder" => |_, _, folder| text(Some(folder)),
+        "fileWorkspaceFolderBasename" => |_, _, folder| text(folder.file_name()),
+        _ => return None,
+    })
+}
+
+fn unresolved(variable: &str, why: &str) -> Error {
+    UNRESOLVED_VARIABLE.error(format!("${{{variable}}} has no value: {why}")).hint(format!(
+        "Give it one in the task's options.mcp: \"values\": {{\"{variable}\": \"...\"}}."
+    ))
+}
+
+fn editor_only(variable: &str) -> Error {
+    unresolved(variable, "only an editor can supply it")
+}

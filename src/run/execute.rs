@@ -1,0 +1,336 @@
+//! Takes one run through its plan: the queue, the dependencies, each step's process, the end.
+
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared, join_all};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::capture::Capture;
+use super::state::{Delegate, GRACE};
+use super::{Event, LogFolder, Outcome, Request, Run, Status, Supervisor, Witness, pump, spawn};
+use crate::error::Result;
+use crate::mutex::lock;
+use crate::os::Attachment;
+use crate::plan::{Plan, Process, Step};
+
+/// Keeps a wide graph within the usual limit on open files.
+const MAX_PROCESSES: usize = 64;
+
+pub struct Execution {
+    supervisor: Arc<Supervisor>,
+    run: Arc<Run>,
+    logs: LogFolder,
+    attachment: Attachment,
+    /// Each step runs once, however many wait for it.
+    outcomes: Vec<OnceLock<Shared<BoxFuture<'static, Outcome>>>>,
+    processes: Semaphore,
+}
+
+impl Execution {
+    pub fn new(
+        supervisor: Arc<Supervisor>,
+        run: Arc<Run>,
+        logs: LogFolder,
+        attachment: Attachment,
+    ) -> Arc<Self> {
+        let outcomes = run.plan.steps.iter().map(|_| OnceLock::new()).collect();
+        Arc::new(Self {
+            supervisor,
+            run,
+            logs,
+            attachment,
+            outcomes,
+            processes: Semaphore::new(MAX_PROCESSES),
+        })
+    }
+
+    fn root(&self) -> usize {
+        self.outcomes.len() - 1
+    }
+
+    pub fn drive(self: Arc<Self>, witness: Option<Box<dyn Witness>>) -> BoxFuture<'static, ()> {
+        Box::pin(async move {
+            let run = &self.run;
+            // The whole call queues, so that its dependencies don't run under an earlier call.
+            let turn = self.turn(self.root()).await;
+            let id = run.id.clone();
+            let witness = self
+                .tell(witness.filter(|_| turn.is_some()), move |witness| witness.begin(&id))
+                .await;
+            let started = Instant::now();
+            let outcome = self.supervise().await;
+            let duration = started.elapsed();
+            run.processes.hang_up();
+            self.tell(witness, move |witness| witness.end(outcome, duration)).await;
+            self.close_log(outcome, duration).await;
+            run.update(|state| state.ended = Some((outcome, duration)));
+            drop(turn);
+        })
+    }
+
+    async fn supervise(self: &Arc<Self>) -> Outcome {
+        let run = &self.run;
+        let mut work = std::pin::pin!(self.step(self.root()));
+        let finished = tokio::select! {
+            biased;
+            outcome = &mut work => Some(outcome),
+            () = run.stopping.cancelled() => None,
+            () = self.time_out(self.root()) => None,
+        };
+        let Some(status) = run.state().stopped_as else {
+            return finished.unwrap_or(self.skipped(self.root()));
+        };
+        // Output is read while the processes end. One that even KILL cannot end is left behind.
+        let drained = async {
+            match finished {
+                Some(outcome) => Some(outcome),
+                None => tokio::time::timeout(GRACE * 2, work).await.ok(),
+            }
+        };
+        let (outcome, ()) = tokio::join!(drained, run.end_processes());
+        Outcome {
+            status,
+            exit_code: None,
+            step: outcome.map_or(self.root(), |outcome| outcome.step),
+        }
+    }
+
+    /// Stops the run when `step` has taken its `timeout`, and only then returns.
+    async fn time_out(&self, step: usize) {
+        let definition = &self.run.plan.steps[step].definition;
+        let Some(limit) = definition.mcp.time_limit() else { return std::future::pending().await };
+        tokio::time::sleep(limit).await;
+        self.warn(format!(
+            "'{}' was stopped at its timeout of {} s",
+            definition.title,
+            limit.as_secs_f64()
+        ));
+        self.run.mark(Status::TimedOut);
+        self.run.stopping.cancel();
+    }
+
+    fn warn(&self, warning: String) {
+        self.run.state().warnings.push(warning);
+    }
+
+    async fn tell(
+        &self,
+        witness: Option<Box<dyn Witness>>,
+        call: impl FnOnce(&mut dyn Witness) -> Result<()> + Send + 'static,
+    ) -> Option<Box<dyn Witness>> {
+        let mut witness = witness?;
+        let told = tokio::task::spawn_blocking(move || call(&mut *witness).map(|()| witness))
+            .await
+            .ok()?;
+        told.map_err(|error| self.warn(format!("This run is not recorded as proof. {error}"))).ok()
+    }
+
+    async fn close_log(&self, outcome: Outcome, duration: Duration) {
+        let (run, logs) = (self.run.clone(), self.logs.clone());
+        let close = move || {
+            let summary = format!("{} in {:.3} s", outcome.status.name(), duration.as_secs_f64());
+            let mut log = lock(&run.log);
+            log.remark(None, &format!("[{}: {summary}]", run.plan.root().definition.title));
+            log.close();
+            logs.note(&format!("run {} of {}: {summary}", run.id, run.tool));
+        };
+        let is_large = self.run.log.try_lock().map_or(true, |log| log.is_large());
+        if is_large { _ = tokio::task::spawn_blocking(close).await } else { close() }
+    }
+
+    /// Waits until fewer than `instanceLimit` runs are at this step. `None` if stopped meanwhile.
+    async fn turn(&self, step: usize) -> Option<OwnedSemaphorePermit> {
+        let queue = self.supervisor.queue(&self.run.plan.steps[step]);
+        if let Ok(turn) = queue.clone().try_acquire_owned() {
+            return Some(turn);
+        }
+        self.run.update(|state| state.steps[step].is_queued = true);
+        let turn = self.unless_stopped(queue.acquire_owned()).await;
+        self.run.update(|state| state.steps[step].is_queued = false);
+        turn?.ok()
+    }
+
+    async fn unless_stopped<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        tokio::select! {
+            biased;
+            () = self.run.until(|state| state.stopped_as.map(drop)) => None,
+            done = work => Some(done),
+        }
+    }
+
+    fn skipped(&self, step: usize) -> Outcome {
+        Outcome { status: Status::Skipped, exit_code: None, step }
+    }
+
+    /// The outcome of a dependency, which is started if it has not been.
+    fn need(self: &Arc<Self>, step: usize) -> Shared<BoxFuture<'static, Outcome>> {
+        let start = || {
+            let this = self.clone();
+            // A task of its own, so that a long chain is no deep stack.
+            let task = tokio::spawn(async move { this.step(step).await });
+            task.map(move |outcome| {
+                outcome.unwrap_or(Outcome { status: Status::Failed, exit_code: None, step })
+            })
+            .boxed()
+            .shared()
+        };
+        self.outcomes[step].get_or_init(start).clone()
+    }
+
+    async fn step(self: &Arc<Self>, index: usize) -> Outcome {
+        let step = &self.run.plan.steps[index];
+        let is_delegated =
+            index != self.root() && step.definition.is_background && step.process.is_some();
+        let outcome = match is_delegated.then(|| self.supervisor.reuse(step)).flatten() {
+            Some(run) => self.await_background(index, Delegate { run, is_ours: false }).await,
+            None => match (self.dependencies(step).await, &step.process) {
+                (Some(failure), _) => {
+                    // A task that only groups others has their result; one with a command never ran.
+                    let own = if step.process.is_none() { failure } else { self.skipped(index) };
+                    self.run.update(|state| state.steps[index].outcome = Some(own));
+                    return failure;
+                }
+                (None, None) => Outcome { status: Status::Passed, exit_code: Some(0), step: index },
+                (None, Some(_)) if is_delegated => self.start_background(index).await,
+                (None, Some(process)) => {
+                    self.process(index, process).await.unwrap_or(self.skipped(index))
+                }
+            },
+        };
+        self.run.update(|state| state.steps[index].outcome = Some(outcome));
+        outcome
+    }
+
+    /// The first failure in the author's order, if any.
+    async fn dependencies(self: &Arc<Self>, step: &Step) -> Option<Outcome> {
+        let is_failure = |outcome: &Outcome| !outcome.status.is_ok();
+        if !step.definition.in_sequence {
+            return join_all(step.depends_on.iter().map(|&other| self.need(other)))
+                .await
+                .into_iter()
+                .find(is_failure);
+        }
+        for &other in &step.depends_on {
+            if let Some(failure) = Some(self.need(other).await).filter(is_failure) {
+                return Some(failure);
+            }
+        }
+        None
+    }
+
+    async fn start_background(&self, index: usize) -> Outcome {
+        if self.run.state().stopped_as.is_some() {
+            return self.skipped(index);
+        }
+        let (plan, step) = (&self.run.plan, &self.run.plan.steps[index]);
+        let started = self.supervisor.start(Request {
+            plan: Plan {
+                steps: vec![Step { depends_on: Vec::new(), ..step.clone() }],
+                workspace: plan.workspace.clone(),
+                arguments: plan.arguments.clone(),
+                secrets: plan.secrets.clone(),
+                warnings: Vec::new(),
+            },
+            tool: step.definition.log_name(),
+            logs: self.logs.clone(),
+            in_worktree: self.run.in_worktree,
+            attachment: Attachment { input: false, ..self.attachment },
+            observer: self.run.observer.clone(),
+            witness: None,
+        });
+        self.await_background(index, Delegate { run: started.run, is_ours: !started.is_reused })
+            .await
+    }
+
+    async fn await_background(&self, index: usize, delegate: Delegate) -> Outcome {
+        let Delegate { run: other, is_ours } = delegate.clone();
+        let title = &other.plan.root().definition.title;
+        self.run.update(|state| {
+            (state.steps[index].delegate, state.steps[index].started) =
+                (Some(delegate), Some(Instant::now()))
+        });
+        lock(&self.run.log)
+            .remark(None, &format!("[{title}: in the background as run {}]", other.id));
+        let settled = other.until(|state| {
+            let watch = state.root().findings.watch;
+            match state.ended {
+                Some((outcome, _))
+                    if watch.has_begun && watch.cycles == 0 && state.stopped_as.is_none() =>
+                {
+                    Some((Status::Failed, outcome.exit_code, true))
+                }
+                // That it was stopped is no reason to call this run stopped.
+                Some((outcome, _)) => Some((
+                    if outcome.status.is_ok() { Status::Passed } else { Status::Failed },
+                    outcome.exit_code,
+                    false,
+                )),
+                None => (watch.is_ready() || is_ours && watch.cycles > 0).then_some((
+                    Status::Ready,
+                    None,
+                    false,
+                )),
+            }
+        });
+        let Some((status, exit_code, is_early)) = self.unless_stopped(settled).await else {
+            return self.skipped(index);
+        };
+        if is_early {
+            self.warn(format!("The background task '{title}' ended before it was ready"));
+        }
+        Outcome {
+            status,
+            exit_code: exit_code.filter(|code| *code != 0 || status.is_ok()),
+            step: index,
+        }
+    }
+
+    /// `None` if the run was stopped before the process could start.
+    async fn process(&self, index: usize, process: &Process) -> Option<Outcome> {
+        let (run, is_root) = (&self.run, index == self.root());
+        let _turn = if is_root { None } else { Some(self.turn(index).await?) };
+        let _place = self.unless_stopped(self.processes.acquire()).await?;
+        let label = &run.plan.steps[index].definition.title;
+        let started = Instant::now();
+        run.emit(Event::Started { label, command: &process.shown });
+        let spawned = spawn::start(&run.processes, process, self.attachment);
+        // The log is opened while the process loads.
+        lock(&run.log).remark(Some(index), &format!("[{label}] $ {}", process.shown));
+        run.update(|state| state.steps[index].started = Some(started));
+
+        let capture = Capture::new(run.clone(), index, &process.cwd);
+        let exit_code = match spawned {
+            Ok((child, pipes)) => {
+                let mut pumping = std::pin::pin!(pump::until_exit(child, pipes, capture));
+                tokio::select! {
+                    code = &mut pumping => code,
+                    () = self.time_out(index), if !is_root => pumping.await,
+                }
+            }
+            Err(failure) => {
+                capture.say(&failure.message);
+                Some(failure.exit_code)
+            }
+        };
+        if process.through_shell && exit_code == Some(spawn::NOT_FOUND) {
+            self.warn(format!(
+                "Exit code 127 means that the shell did not find a program. {}",
+                spawn::searched(process)
+            ));
+        }
+        let stopped_as = run.state().stopped_as;
+        let status = stopped_as.unwrap_or(if exit_code == Some(0) {
+            Status::Passed
+        } else {
+            Status::Failed
+        });
+        let outcome =
+            Outcome { status, exit_code: exit_code.filter(|_| stopped_as.is_none()), step: index };
+        let code = exit_code.map_or_else(|| "unknown".into(), |code| code.to_string());
+        lock(&run.log).remark(None, &format!("[{label}] exit code {code}"));
+        run.emit(Event::Ended { label, outcome, after: started.elapsed() });
+        Some(outcome)
+    }
+}
