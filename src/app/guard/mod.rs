@@ -1,5 +1,6 @@
 //! Operations on sessions and proof.
 
+pub mod gate;
 mod proof;
 
 #[derive(Default)]

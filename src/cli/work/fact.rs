@@ -1,0 +1,134 @@
+//! `taskrig fact`.
+
+use std::process::ExitCode;
+
+use super::args::{self, List, Printer, span, text, text_if};
+use super::render;
+use crate::app::App;
+use crate::app::work::{Noted, Notes};
+use crate::error::Result;
+use crate::tracker::FactStatus;
+use crate::tracker::names::Ref;
+use crate::tracker::query::FactFilter;
+use crate::tracker::view::FactView;
+
+#[rustfmt::skip]
+const FIELDS: &[&str] = &[
+    "id", "claim", "status", "verified_at", "verified_by", "proof", "created_at", "updated_at", "scope",
+];
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Record a fact (`-` reads stdin)
+    Add {
+        claim: String,
+        /// How it was checked, which makes it verified
+        #[arg(long, allow_hyphen_values = true)]
+        proof: Option<String>,
+        /// Add it to the global store
+        #[arg(long)]
+        global: bool,
+    },
+    /// List facts, the newest first
+    #[command(visible_alias = "ls")]
+    List(Filters),
+    /// Find facts that have all these words
+    Search {
+        text: String,
+        /// Look in proofs too
+        #[arg(long)]
+        include_proof: bool,
+        #[command(flatten)]
+        filters: Filters,
+    },
+    /// Show facts with their history
+    Show {
+        #[arg(required = true)]
+        ids: Vec<Ref>,
+    },
+    /// Confirm a fact
+    Verify {
+        id: Ref,
+        /// How it was checked
+        #[arg(long, allow_hyphen_values = true)]
+        proof: String,
+    },
+    /// Mark a fact as in doubt
+    Unverify {
+        id: Ref,
+        #[arg(long)]
+        note: Option<String>,
+    },
+    /// Correct a fact's text, which makes it unverified
+    Revise { id: Ref, text: String },
+    /// Withdraw a fact that is false
+    Retract {
+        id: Ref,
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Erase a retracted fact for good
+    Delete { id: Ref },
+}
+
+#[derive(clap::Args)]
+pub struct Filters {
+    /// Retracted facts too
+    #[arg(long)]
+    all: bool,
+    /// unverified, verified or retracted
+    #[arg(long)]
+    status: Option<String>,
+    #[arg(long, value_name = "ACTOR")]
+    verified_by: Option<String>,
+    /// Verified longer ago than this [default: 4h]
+    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = "4h")]
+    stale: Option<String>,
+    /// Changed within this time
+    #[arg(long, value_name = "DURATION")]
+    since: Option<String>,
+    #[command(flatten)]
+    list: List,
+}
+
+pub fn run(command: Command, app: &App, printer: &Printer) -> Result<ExitCode> {
+    let rows = |facts: &[FactView]| render::facts(facts, printer.wide);
+    let list = |flags: Filters, text, in_proof| {
+        let filter = FactFilter {
+            retracted_too: flags.all,
+            status: FactStatus::parse_if(&flags.status)?,
+            verified_by: flags.verified_by,
+            stale: span(&flags.stale)?,
+            since: span(&flags.since)?,
+            text,
+            in_proof,
+        };
+        printer.list(
+            app.find_facts(&filter, &flags.list.paging(printer))?,
+            &flags.list,
+            FIELDS,
+            rows,
+        )
+    };
+    let changed = match command {
+        Command::List(filters) => return list(filters, None, false),
+        Command::Search { text, include_proof, filters } => {
+            return list(filters, Some(text), include_proof);
+        }
+        Command::Show { ids } => {
+            let value = ids.iter().map(|id| Ok(app.show_fact(id)?.value)).collect::<Result<_>>()?;
+            return printer.records(Noted { value, notes: Notes::default() }, |all| {
+                all.iter().map(render::fact_details).collect::<Vec<_>>().join("\n")
+            });
+        }
+        Command::Add { claim, proof, global } => {
+            app.add_fact(text(claim)?, text_if(proof)?, args::scope(global), &None)
+        }
+        Command::Verify { id, proof } => app.verify_fact(&id, text(proof)?, &None),
+        Command::Unverify { id, note } => app.unverify_fact(&id, text_if(note)?, &None),
+        Command::Revise { id, text: claim } => app.revise_fact(&id, text(claim)?, &None),
+        Command::Retract { id, reason } => app.retract_fact(&id, text_if(reason)?, &None),
+        Command::Delete { id } => app.delete_fact(&id),
+    };
+    printer.records(changed?.map(|fact| vec![fact]), rows)
+}

@@ -1,0 +1,1 @@
+-- The guard's tables: those that its events fill, and those that only this database keeps.

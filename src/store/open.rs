@@ -1,0 +1,147 @@
+//! Opens the database file: creates it, migrates it, or refuses it.
+
+use std::ffi::c_int;
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior, ffi};
+
+use super::{CANNOT_CREATE_DIRECTORY, Lock, SCHEMA_TOO_NEW, Schema, UNUSABLE_DATABASE};
+use crate::error::{Error, Result};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn connect(path: &Path, schema: &Schema) -> Result<Connection> {
+    if path.exists() {
+        let connection = configured(path, OpenFlags::empty())?;
+        if version(&connection, schema)? == schema.migrations.len() {
+            return Ok(connection);
+        }
+    }
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder).map_err(|cause| {
+        CANNOT_CREATE_DIRECTORY.error(format!("Cannot create {}: {cause}", folder.display()))
+    })?;
+    ignore_in_git(folder)?;
+    // SQLite does not wait for other processes while it changes to WAL mode.
+    let _lock = Lock::take(&folder.join("setup.lock"), PATIENCE, PATIENCE)?;
+    if !path.exists() {
+        // These would belong to a database that was deleted, perhaps while another process has it open.
+        for leftover in ["db-wal", "db-shm"] {
+            let _ = fs::remove_file(path.with_extension(leftover));
+        }
+    }
+    let connection = configured(path, OpenFlags::SQLITE_OPEN_CREATE)?;
+    let found = version(&connection, schema)?;
+    if found == 0 && connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])? {
+        return Err(UNUSABLE_DATABASE.error("this is some other program's database"));
+    }
+    if found > 0 && found < schema.migrations.len() {
+        let backup = path.with_extension(format!("v{found}.backup"));
+        let _ = fs::remove_file(&backup);
+        connection.execute("VACUUM INTO ?", [backup.to_string_lossy()])?;
+    }
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    migrate(&connection, schema, found)?;
+    Ok(connection)
+}
+
+/// A store with nothing in it, in memory.
+pub fn empty(schema: &Schema) -> Result<Connection> {
+    let connection = Connection::open_in_memory()?;
+    migrate(&connection, schema, 0)?;
+    Ok(connection)
+}
+
+/// Keeps all of `folder` out of any repository that it lies in.
+pub fn ignore_in_git(folder: &Path) -> Result<()> {
+    let file = folder.join(".gitignore");
+    if fs::metadata(&file).is_ok_and(|metadata| metadata.len() > 0) {
+        return Ok(());
+    }
+    fs::write(&file, "*\n").map_err(|cause| Error::io("write", &file, cause))
+}
+
+fn configured(path: &Path, flags: OpenFlags) -> Result<Connection> {
+    let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let mut connection = Connection::open_with_flags(path, flags)?;
+    // SQLite's own handler backs off to 100 ms, and starves a writer among busy ones.
+    connection.busy_handler(Some(|tries| {
+        std::thread::sleep(Duration::from_micros(fastrand::u64(500..3500)));
+        i64::from(tries) * 2 < PATIENCE.as_millis() as i64
+    }))?;
+    // A plan that depends on the values bound would be made anew for every call.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    connection.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -32768;
+         PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 8388608;",
+    )?;
+    Ok(connection)
+}
+
+/// The file's schema version, unless it is newer than this program.
+pub fn version(connection: &Connection, schema: &Schema) -> Result<usize> {
+    let found: u32 =
+        connection.prepare_cached("PRAGMA user_version")?.query_row([], |row| row.get(0))?;
+    let known = schema.migrations.len();
+    if found as usize > known {
+        return Err(SCHEMA_TOO_NEW
+            .error(format!("its schema is version {found}, and this taskrig knows up to {known}"))
+            .hint("Upgrade taskrig. The file was not changed."));
+    }
+    Ok(found as usize)
+}
+
+fn migrate(connection: &Connection, schema: &Schema, from: usize) -> Result<()> {
+    for (index, scripts) in schema.migrations.iter().enumerate().skip(from) {
+        let step = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+        for script in *scripts {
+            step.execute_batch(script)?;
+        }
+        step.pragma_update(None, "user_version", index as i64 + 1)?;
+        step.commit()?;
+    }
+    Ok(())
+}
+
+/// Whether the file was deleted or replaced since it was opened. Only SQLite can tell: opening the
+/// file a second time to compare would drop this process's locks on it.
+#[expect(unsafe_code)]
+pub fn has_moved(connection: &Connection) -> bool {
+    let mut moved: c_int = 0;
+    // SAFETY: the handle is live, and this file control writes one int through the pointer.
+    unsafe {
+        let answer = (&raw mut moved).cast();
+        let name = c"main".as_ptr();
+        ffi::sqlite3_file_control(connection.handle(), name, ffi::SQLITE_FCNTL_HAS_MOVED, answer);
+    }
+    moved != 0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST: &[&str] = &["CREATE TABLE a (x); INSERT INTO a VALUES (7)"];
+    const OLD: Schema = Schema { migrations: &[FIRST], kinds: &[] };
+
+    #[test]
+    fn a_migration_leaves_a_backup_and_a_failed_one_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("taskrig.db");
+        let x = |db: Connection| db.query_row("SELECT x FROM a", [], |r| r.get::<_, i64>(0));
+        connect(&path, &OLD).unwrap();
+
+        let broken = Schema { migrations: &[FIRST, &["DELETE FROM a", "nonsense"]], kinds: &[] };
+        assert!(connect(&path, &broken).is_err());
+        assert_eq!(x(connect(&path, &OLD).unwrap()), Ok(7));
+
+        let new = Schema { migrations: &[FIRST, &["UPDATE a SET x = 8"]], kinds: &[] };
+        assert_eq!(x(connect(&path, &new).unwrap()), Ok(8));
+        assert_eq!(x(Connection::open(path.with_extension("v1.backup")).unwrap()), Ok(7));
+        assert_eq!(connect(&path, &OLD).unwrap_err().code(), SCHEMA_TOO_NEW);
+    }
+}

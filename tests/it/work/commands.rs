@@ -1,0 +1,146 @@
+//! The tracker at the command line.
+
+use super::*;
+use crate::harness::finish;
+
+/// An epic with two children, of which the second waits for the first, and a grandchild.
+fn family() -> Scratch {
+    let scratch = project();
+    let batch = json!([
+        {"title": "Epic", "description": "See TASK-2 and FACT-9.", "type": "epic"},
+        {"title": "First", "description": "d", "parent": "TASK-1", "label": ["ui"], "priority": "high"},
+        {"title": "Second", "description": "d", "parent": 1, "blocked_by": [2]},
+        {"title": "日本語 \u{1b}[2J", "description": "d", "parent": 2},
+    ]);
+    // As Windows PowerShell saves it.
+    let utf16 = "\u{feff}"
+        .encode_utf16()
+        .chain(format!("{batch:#}").encode_utf16())
+        .flat_map(u16::to_le_bytes)
+        .collect::<Vec<_>>();
+    scratch.write("../batch.json", utf16);
+    scratch.cli(&["task", "add", "--from-file", "../batch.json"]).ok();
+    scratch
+}
+
+#[test]
+fn a_batch_is_added_whole_or_not_at_all() {
+    let scratch = family();
+    for (batch, expected, place) in [
+        (r#"[{"title": "a"}, {"title": "b", "priority": "urgent"}]"#, "invalid_priority", "Item 2"),
+        (r#"[{"title": "a"}, {"title": "b", "parent": 99}]"#, "task_not_found", "Item 2"),
+        ("[{\"title\": \"a\"},\n {\"titel\": \"b\"}]", "invalid_batch_file", "line 2"),
+    ] {
+        scratch.write("bad.json", batch);
+        let refusal = scratch.json(&["task", "add", "--from-file", "bad.json"]);
+        assert_eq!(code(&refusal), expected);
+        assert_has(&refusal["error"]["message"], place);
+    }
+    assert_eq!(ids(&scratch.json(&["task", "list"])).len(), 4);
+}
+
+#[test]
+fn the_tree_and_the_board_show_the_work() {
+    let scratch = family();
+    let tree = "TASK-1 open Epic\n├─ TASK-2 open First\n│  └─ TASK-4 open 日本語 \\u{1b}[2J\n└─ TASK-3 blocked* Second\n";
+    assert_eq!(scratch.cli(&["task", "tree", "1"]).ok(), tree);
+    let tree = scratch.json(&["task", "tree", "1"]);
+    assert_eq!(ids(&tree["children"]), ["TASK-2", "TASK-3"]);
+    assert_eq!(ids(&tree["children"][0]["children"]), ["TASK-4"]);
+
+    scratch.cli(&["task", "start", "4"]).ok();
+    let board = scratch.cli(&["task", "board"]).ok();
+    let words = |line: usize| {
+        board.lines().nth(line).unwrap().split_whitespace().collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(words(0), "open 3 in_progress 1 blocked 0 review 0 done 0");
+    assert_eq!(words(2), "TASK-2 high TASK-4 medium");
+    for args in [
+        &["task", "board"][..],
+        &["task", "list", "-o", "wide"],
+        &["task", "show", "4"],
+        &["brief"],
+    ] {
+        assert!(!scratch.cli(args).ok().contains('\u{1b}'), "{args:?}");
+    }
+}
+
+#[test]
+fn lists_filter() {
+    let scratch = family();
+    scratch.cli(&["--actor", "bob", "task", "claim", "4"]).ok();
+    scratch.cli(&["task", "assign", "1", "--to", "human:tester"]).ok();
+    scratch.cli(&["task", "link", "4", "3", "--relation", "relates_to"]).ok();
+    for (flags, expected) in [
+        ("list", "2 4 3 1"),
+        ("ls --state blocked", "3"),
+        ("list --type epic", "1"),
+        ("list --priority high", "2"),
+        ("list --label UI", "2"),
+        ("list --parent 1", "2 3"),
+        ("list --blocks 2", "3"),
+        ("list --blocked-by 3", "2"),
+        ("list --relates-to 3", "4"),
+        ("list --relates-to 4", "3"),
+        ("list --claimed-by bob", "4"),
+        ("list --unclaimed --limit 2", "2 3"),
+        ("list --after 4", "3 1"),
+        ("list --stale", ""),
+        ("list --since 1h --assigned-to human:tester", "1"),
+        ("list --scope global", ""),
+        ("mine", "1"),
+        ("ready", ""),
+    ] {
+        let listed =
+            scratch.json(&["task"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>());
+        assert_eq!(ids(&listed).join(" ").replace("TASK-", ""), expected, "{flags}");
+    }
+    let picked = scratch.cli(&["task", "list", "-n", "1", "--fields", "id,labels", "-o", "json"]);
+    assert_eq!(picked.json(), json!([{"id": "TASK-2", "labels": ["ui"]}]));
+    assert_eq!(column(&scratch.json(&["task", "claims"]), "actor"), ["bob"]);
+    assert_eq!(scratch.json(&["task", "show", "1"])[0]["referenced"], json!(["TASK-2"]));
+}
+
+#[test]
+fn errors_have_corvees_exit_codes() {
+    let scratch = family();
+    scratch.cli(&["--actor", "bob", "task", "claim", "4"]).ok();
+    scratch.cli(&["task", "cancel", "3"]).ok();
+    scratch.cli(&["fact", "add", "True"]).ok();
+    for (command, expected, exit) in [
+        ("task list --fields colour", "unknown_field", 2),
+        ("task block 1", "comment_required", 2),
+        ("task show 9", "task_not_found", 3),
+        ("task done 4", "claim_conflict", 4),
+        ("task done 1", "open_children", 5),
+        ("task purge 1", "task_not_cancelled", 5),
+        ("task purge 3", "task_has_links", 5),
+        ("fact delete 1", "fact_not_retracted", 5),
+    ] {
+        let args: Vec<_> = command.split(' ').collect();
+        assert_eq!(
+            (code(&scratch.json(&args)), scratch.cli(&args).code),
+            (expected, Some(exit)),
+            "{command}"
+        );
+    }
+    assert_eq!(scratch.json(&["task", "done", "4", "--force"])[0]["state"], "done");
+}
+
+#[test]
+fn a_purge_erases_the_text_and_keeps_the_number_taken() {
+    let scratch = project();
+    scratch.write("../text", "a secret\r\nin two lines\r\n");
+    let stdin = std::fs::File::open(scratch.path("../text")).unwrap();
+    let added =
+        finish(scratch.command(&["task", "add", "T", "--description", "-", "--json"]).stdin(stdin));
+    assert_eq!(added.json()[0]["description"], "a secret\nin two lines");
+    scratch.cli(&["fact", "add", "a secret"]).ok();
+    for command in ["task cancel 1", "task purge 1", "fact retract 1", "fact delete 1"] {
+        scratch.cli(&command.split(' ').collect::<Vec<_>>()).ok();
+    }
+    assert!(!scratch.cli(&["export"]).ok().contains("secret"));
+    assert_eq!(code(&scratch.json(&["task", "show", "1"])), "task_not_found");
+    assert_eq!(ids(&scratch.json(&["task", "add", "Next"])), ["TASK-2"]);
+    assert_eq!(ids(&scratch.json(&["fact", "add", "Next"])), ["FACT-2"]);
+}
