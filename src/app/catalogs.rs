@@ -50,10 +50,12 @@ impl App {
         catalog
     }
 
-    /// The tool `name`; with `all`, also among the names made from labels. Where a file is broken
+    /// The tool `name`; with `all`, also among the names made from labels. Where a file is broken or gone
     /// and might have held it, that file's error.
     pub fn find_tool(&self, name: &str, all: bool) -> Result<Option<Located>> {
-        for catalog in self.catalogs()? {
+        let catalogs = self.catalogs()?;
+        let missing = catalogs.last().and_then(|project| project.error());
+        for catalog in catalogs {
             let found = catalog
                 .tools(all)
                 .find(|(tool, _)| *tool == name)
@@ -64,7 +66,7 @@ impl App {
                 (None, None) => {}
             }
         }
-        Ok(None)
+        missing.map_or(Ok(None), Err)
     }
 
     pub fn planner<'a>(&'a self, catalog: &'a Catalog) -> Planner<'a> {

@@ -64,7 +64,7 @@ impl Offer {
             builtins.extend(work::tools(&app));
         }
         if options.offers(Toolset::Guard) {
-            builtins.extend(guard::tools(&app));
+            builtins.extend(guard::tools(options.all_tasks));
         }
         builtins.retain(|builtin| options.offers(builtin.toolset));
         Arc::new(Self { app: Arc::new(app), builtins })

@@ -4,11 +4,15 @@
 mod unix;
 #[cfg(windows)]
 mod windows;
+#[cfg(windows)]
+mod windows_files;
 
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+#[cfg(windows)]
+pub use windows_files::*;
 
 /// A request from outside that we end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,6 +9,7 @@ const WORD: &str = "0-9A-Za-z_";
 const SPACE: &str =
     r"\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}";
 const ANY: &str = "(?s:.)";
+/// Also makes a branch beside it a thing that the backtracking engine will repeat.
 const NOTHING: &str = r"[^\x00-\x{10ffff}]";
 const MAX_NESTING: usize = 50;
 
@@ -81,7 +82,7 @@ impl<'a> Translator<'a> {
                 self.emit(")");
                 self.open.pop();
                 if is_look_around {
-                    self.emit_apart("(?:)", ")");
+                    self.emit_apart("(?:)", &format!("|{NOTHING})"));
                 }
             }
             '.' => self.emit(r"[^\n\r\x{2028}\x{2029}]"),
@@ -191,7 +192,7 @@ impl<'a> Translator<'a> {
                 if number > self.groups.len()
                     || self.open.iter().any(|(open, _)| *open == Some(number)) =>
             {
-                self.emit("(?:)")
+                self.emit(&format!("(?:|{NOTHING})"))
             }
             Some(number) => {
                 self.needs_exact = true;

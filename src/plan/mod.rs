@@ -61,6 +61,8 @@ pub struct Step {
     pub depends_on: Vec<usize>,
     /// The definition's, with their folders expanded.
     pub matchers: Vec<Matcher>,
+    /// The inputs that `TASKRIG_INPUT_*` answered otherwise than by their default, passwords aside.
+    pub presets: BTreeMap<String, String>,
     /// Equal for two steps that run the same processes, their dependencies' included.
     pub identity: u128,
 }

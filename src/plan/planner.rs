@@ -115,13 +115,8 @@ impl<'a> Planner<'a> {
             let mut identity = Xxh3Default::new();
             (&definition.scope.folder.path, &definition.title, &process).hash(&mut identity);
             depends_on.iter().for_each(|&step| plan.steps[step].identity.hash(&mut identity));
-            plan.steps.push(Step {
-                definition,
-                process,
-                depends_on,
-                matchers,
-                identity: identity.digest128(),
-            });
+            let (presets, identity) = (expander.presets, identity.digest128());
+            plan.steps.push(Step { definition, process, depends_on, matchers, presets, identity });
         }
         Ok(plan)
     }

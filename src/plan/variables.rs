@@ -1,5 +1,6 @@
 //! Expands VS Code's variables in the strings of one task.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::arguments::{Answers, Argument, Source, missing_error};
@@ -27,6 +28,7 @@ pub struct Expander<'a> {
     /// Each use of an argument.
     pub uses: Vec<Argument>,
     pub secrets: Vec<String>,
+    pub presets: BTreeMap<String, String>,
     /// Counts the arguments met whose value is not known yet.
     unknowns: usize,
     depth: usize,
@@ -42,7 +44,7 @@ impl<'a> Expander<'a> {
         root: &'a Definition,
         answers: Option<&'a Answers>,
     ) -> Self {
-        let (uses, secrets) = Default::default();
+        let (uses, secrets, presets) = Default::default();
         Self {
             catalog,
             host,
@@ -51,6 +53,7 @@ impl<'a> Expander<'a> {
             answers,
             uses,
             secrets,
+            presets,
             unknowns: 0,
             depth: 0,
             variables: 0,
@@ -68,6 +71,12 @@ impl<'a> Expander<'a> {
         if self.variables > MAX_VARIABLES || self.bytes > MAX_BYTES {
             let limit = format!("{MAX_VARIABLES} variables or {} MiB", MAX_BYTES >> 20);
             return Err(TOO_LARGE.error(format!("it expands to more than {limit}")));
+        }
+        if source.contains(char::REPLACEMENT_CHARACTER) {
+            let error = INVALID_TASK.error(
+                "it holds text that is not valid UTF-8, and would run with that text changed",
+            );
+            return Err(error.hint("Save tasks.json and settings.json as UTF-8."));
         }
         let mut text = Text::default();
         for part in template::parts(source) {
@@ -285,6 +294,9 @@ impl<'a> Expander<'a> {
             .filter_map(|task| task.mcp.inputs.get(id))
             .collect();
         if let Some(preset) = self.host.preset_input(id) {
+            if !input.is_password && input.default.as_deref() != Some(preset) {
+                self.presets.insert(id.into(), preset.into());
+            }
             return self.checked_answer(id, input, &rules, preset);
         }
         let choices = match &input.kind {

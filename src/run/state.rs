@@ -17,6 +17,8 @@ use crate::problems::Findings;
 
 /// How long a background task with no ready signal is watched for an early failure.
 const UNSIGNALLED_WAIT: Duration = Duration::from_secs(2);
+/// A server prints its address just after it says that it is ready.
+const AFTER_READY: Duration = Duration::from_millis(100);
 /// Between TERM and KILL.
 pub const GRACE: Duration = Duration::from_secs(2);
 
@@ -139,6 +141,11 @@ impl Run {
         self.state().ended.is_some()
     }
 
+    /// How each of the plan's steps ended, if it has.
+    pub fn step_outcomes(&self) -> Vec<Option<Outcome>> {
+        self.state().steps.iter().map(|step| step.outcome).collect()
+    }
+
     pub async fn wait(&self, patience: Patience) {
         let is_enough = |state: &State| {
             let watch = state.root().findings.watch;
@@ -162,6 +169,9 @@ impl Run {
         tokio::select! {
             () = self.until(is_enough) => {}
             () = has_had_its_moment, if is_unsignalled => {}
+        }
+        if patience == Patience::FirstReady && self.has_ready_signal() {
+            let _ = tokio::time::timeout(AFTER_READY, self.until(|state| state.ended)).await;
         }
     }
 

@@ -4,5 +4,6 @@
 
 mod guard;
 pub mod harness;
+mod runner;
 mod setup;
 mod work;

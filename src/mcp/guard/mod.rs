@@ -9,7 +9,7 @@ use crate::error::Result;
 /// The guard's lines in the server's `instructions`.
 pub const INSTRUCTIONS: &str = "";
 
-pub fn tools(_app: &App) -> Vec<Builtin> {
+pub fn tools(_all_tasks: bool) -> Vec<Builtin> {
     Vec::new()
 }
 

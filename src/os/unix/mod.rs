@@ -1,5 +1,6 @@
 //! Linux and macOS.
 
+mod files;
 mod processes;
 mod signals;
 mod sweep;
@@ -11,6 +12,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 
+pub use files::{file_stamp, is_executable, path_from_bytes};
 pub use processes::{Child, Pipe, Processes, add_verbatim_args, end_all_processes};
 pub use signals::{Signals, die_by};
 pub use terminal::{has_terminal, leave_terminal};
@@ -50,4 +52,17 @@ pub fn kill_detached(child: &mut std::process::Child) {
 /// from reading it.
 pub fn mark_in_use(file: &std::fs::File) {
     let _ = file.try_lock();
+}
+
+/// Whether no other user can read or write the file.
+pub fn is_private(metadata: &std::fs::Metadata) -> bool {
+    metadata.permissions().mode() & 0o077 == 0
+}
+
+/// Gives `file` the owner and group of the one that it replaces, as far as we may. In a container,
+/// root often edits a user's checkout.
+pub fn keep_owner(file: &std::fs::File, replaced: &std::fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let _ = fchown(file, None, Some(replaced.gid()));
+    let _ = fchown(file, Some(replaced.uid()), None);
 }

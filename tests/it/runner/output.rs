@@ -1,0 +1,165 @@
+//! What a result keeps of the output.
+
+use serde_json::json;
+
+use super::*;
+use crate::harness::*;
+
+fn bounded(command: &str, extra: Value) -> Value {
+    let result = one(command, extra).json(&["run", "t"]);
+    assert!(result.to_string().len() <= 8192, "{} bytes", result.to_string().len());
+    result
+}
+
+#[test]
+fn colours_and_overwritten_progress_are_gone() {
+    let command = r"printf '\033[31mred\033[0m\r\n10%%\r50%% and more\rdone\n1/2\033[2K\033[1G2/2\nab\bc\a\n\377ok'";
+    assert_eq!(bounded(command, json!({}))["stdout"], "red\ndone\n2/2\nac\n\u{fffd}ok");
+}
+
+#[test]
+fn output_that_fits_is_whole() {
+    let result = bounded("seq 1200", json!({}));
+    assert_eq!(result["stdout"], (1..=1200).map(|n| format!("{n}\n")).collect::<String>());
+    assert_eq!(result.get("omitted"), None);
+}
+
+#[test]
+fn the_start_the_end_and_the_first_real_error_are_kept() {
+    let noise = "for n in $(seq 300); do echo 'Compiling thiserror'; echo 'cc -Werror error.c'; echo \"test error::case_$n ... ok\"; \
+        echo '0 errors, 0 failed'; echo 'a.c:1:1: warning: error: in a warning'; echo 'ERROR expected by a test'; done";
+    let errors = [
+        "src/x.c:3:1: error: boom",
+        "error[E0308]: mismatched types",
+        "a.ts(1,1): error TS2304: no such name",
+        "thread 'main' panicked at src/main.rs:2:5:",
+        "ValueError: bad value",
+        "--- FAIL: TestSum (0.00s)",
+        "FAILED tests/test_a.py::test_sum",
+        "main.o: undefined reference to sum",
+    ];
+    for error in errors {
+        let command = format!(
+            "echo start; {noise}; echo before; echo \"{error}\"; echo after; {noise}; seq 50000; exit 1"
+        );
+        let result = bounded(&command, json!({}));
+        let stdout = result["stdout"].as_str().unwrap();
+        assert!(stdout.starts_with("start\n") && stdout.ends_with("\n50000\n"), "{stdout}");
+        assert!(stdout.contains(&format!("before\n{error}\nafter\n")), "{stdout}");
+        assert!(result["omitted"]["stdoutBytes"].as_u64().unwrap() > 300_000);
+        assert_has(&result["next"], "taskrig logs");
+    }
+}
+
+#[test]
+fn an_error_is_kept_when_both_streams_only_just_overflow() {
+    let result = bounded(
+        "both() { seq 800; echo \"error: $1\"; seq 800; }; both out; both err >&2",
+        json!({}),
+    );
+    assert_has(&result["stdout"], "error: out");
+    assert_has(&result["stderr"], "error: err");
+}
+
+#[test]
+fn text_that_grows_as_json_is_bounded_too() {
+    for flood in [r#"yes '"\"\\'"#, "yes 日本語", "cat /dev/urandom", "cat /dev/zero"] {
+        let command = format!(
+            "{flood} | head -c 300000; {flood} | head -c 300000 >&2 # {}",
+            "\"".repeat(5000)
+        );
+        assert_eq!(
+            bounded(&command, json!({"label": "t", "problemMatcher": "$gcc"}))["status"],
+            "passed"
+        );
+    }
+}
+
+#[test]
+fn an_error_after_a_flood_of_warnings_comes_first() {
+    let command = "seq 50000 | sed 's/.*/a.c:&:1: warning: unused/'; echo 'b.c:7:2: error: real'";
+    let result = bounded(command, json!({"problemMatcher": "$gcc"}));
+    assert_eq!(
+        result["problems"][0],
+        json!({"file": "b.c", "line": 7, "column": 2, "severity": "error", "message": "real"})
+    );
+    assert_eq!(
+        result["problems"].as_array().unwrap().len() as u64
+            + result["omitted"]["problems"].as_u64().unwrap(),
+        50_001
+    );
+}
+
+#[test]
+fn of_many_steps_the_failure_is_listed() {
+    let mut tasks: Vec<_> = (0..300)
+        .map(|n| tool(&format!("s{n}"), if n == 250 { "exit 4" } else { "true" }))
+        .collect();
+    tasks.push(
+        json!({"label": "t", "dependsOn": Vec::from_iter((0..300).map(|n| format!("s{n}")))}),
+    );
+    let result = Scratch::new(json!(tasks)).json(&["run", "t"]);
+    assert!(result.to_string().len() <= 8192);
+    assert!(
+        result["steps"]
+            .as_array()
+            .unwrap()
+            .contains(&json!({"label": "s250", "status": "failed", "exitCode": 4}))
+    );
+    assert_eq!(
+        result["steps"].as_array().unwrap().len() as u64
+            + result["omitted"]["steps"].as_u64().unwrap(),
+        301
+    );
+}
+
+/// The memory that is the program's own data. Its code is mapped too, and a debug build has a lot.
+#[cfg(target_os = "linux")]
+fn peak_data_kib(pid: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let field = |name| {
+        status
+            .split(name)
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+    };
+    field("VmHWM:").saturating_sub(field("RssFile:"))
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_gigabyte_and_a_huge_line_cost_little_memory_and_a_capped_log() {
+    let line = "gcc -O2 -c src/some/module/file.c -o build/some/module/file.o";
+    let floods = [
+        format!("yes '{line}' | head -c 1000000000"),
+        "head -c 300000000 /dev/zero | tr '\\0' x".into(),
+    ];
+    for flood in floods {
+        let scratch = one(
+            &format!("{flood}; echo; echo 'z.c:1:1: error: last'"),
+            json!({"problemMatcher": "$gcc"}),
+        );
+        let mut client = scratch.serve(&["--wait", "110"]);
+        let result = client.ok("t", json!({}));
+        assert!(result.to_string().len() <= 8192);
+        assert_eq!(result["problems"][0]["message"], "last");
+        assert!(
+            peak_data_kib(client.child.id()) < 10_000,
+            "{} KiB",
+            peak_data_kib(client.child.id())
+        );
+        assert!(
+            scratch.path(result["logFile"].as_str().unwrap()).metadata().unwrap().len()
+                <= 128 << 20
+        );
+        assert_has(
+            &client.ok("run_log", json!({"runId": result["runId"], "offset": -3}))["text"],
+            "error: last",
+        );
+    }
+}
