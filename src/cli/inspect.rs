@@ -16,7 +16,12 @@ use crate::text::printable;
 
 pub fn list(app: &App, output: &Output) -> Result<ExitCode> {
     let tasks = app.list_tasks()?;
-    app.catalog()?.broken_files.iter().for_each(|(_, error)| warn(&error.reason(Front::Cli)));
+    let catalog = app.catalog()?;
+    catalog.broken_files.iter().for_each(|(_, error)| warn(&error.reason(Front::Cli)));
+    catalog
+        .faults
+        .iter()
+        .for_each(|fault| warn(&format!("{}, line {}: {}", fault.file, fault.line, fault.message)));
     output.result(&json!({ "tasks": tasks }), || {
         let rows = tasks.iter().map(|task| {
             let command = if task.runnable {

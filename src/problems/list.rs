@@ -40,15 +40,14 @@ impl List {
         self.found.len()
     }
 
-    /// A new list of those that are `wanted`, given each with its place.
-    pub fn filtered(&self, wanted: impl Fn(usize, &Found) -> bool) -> Self {
-        let mut list = Self::default();
-        self.found
-            .iter()
-            .enumerate()
-            .filter(|(place, found)| wanted(*place, found))
-            .for_each(|(_, found)| list.add(found.clone()));
-        list
+    /// With those of `other` that are `wanted`, given each with its place.
+    pub fn with(mut self, other: &Self, wanted: impl Fn(usize, &Found) -> bool) -> Self {
+        for (_, found) in
+            other.found.iter().enumerate().filter(|(place, found)| wanted(*place, found))
+        {
+            self.add(found.clone());
+        }
+        self
     }
 }
 
@@ -57,8 +56,9 @@ impl List {
 pub struct Findings {
     pub watch: Watch,
     pub warnings: Vec<String>,
+    /// Found since the latest cycle finished, or since the start.
     pub(super) current: List,
-    /// As it was when the latest cycle finished.
+    /// Those of the latest finished cycle.
     pub(super) previous: List,
 }
 
@@ -66,10 +66,9 @@ impl Findings {
     /// The problems to report, and how many more were only counted. While a watcher that
     /// `is_running` is in the middle of a cycle, those of its latest finished one.
     pub fn problems(&self, is_running: bool) -> (impl Iterator<Item = &Problem>, usize) {
-        let previous =
-            (self.watch.cycles > 0 && is_running && (self.watch.is_busy || self.watch.may_be_busy))
-                .then_some(&self.previous);
-        let current = (previous.is_none() || !self.watch.is_busy).then_some(&self.current);
+        let is_mid_cycle = self.watch.is_busy && self.watch.cycles > 0;
+        let previous = (!is_mid_cycle || is_running).then_some(&self.previous);
+        let current = (!is_mid_cycle || !is_running).then_some(&self.current);
         let lists = [previous, current].into_iter().flatten();
         let beyond = lists.clone().map(|list| list.beyond).sum();
         (lists.flat_map(|list| list.found.iter().map(|found| &found.problem)), beyond)

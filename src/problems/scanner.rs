@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cycles::{self, Signals, Turn};
 use super::fields::Fields;
-use super::list::Found;
+use super::list::{Found, List};
 use super::{Findings, Locator, Stream, line_around};
 use crate::pattern::Pattern;
 use crate::tasks_json::{Matcher, Severity};
@@ -119,6 +119,8 @@ impl Scanner {
         // Lines before this belong to a problem or to an earlier cycle.
         let mut floor = next;
         let mut new_cycle = None;
+        // Two ends in one breath are two parts of one build, and the second must not erase the first.
+        let mut has_ended_cycle = false;
         while next < text.len() {
             let skipped = match &self.needles {
                 Some(needles) if position.looping.is_none() => {
@@ -130,22 +132,21 @@ impl Scanner {
             let range = line_around(text, next + skipped);
             let line = decode(&text[range.clone()]);
             next = range.end + 1;
-            let is_taken = match cycles::turn(&mut self.signals, &mut self.findings.watch, &line) {
-                Some(Turn::Begin { matchers, is_guess }) => {
-                    self.forget(&matchers, unordered.take().unwrap_or_default());
-                    new_cycle = Some(range.start)
-                        .filter(|_| !is_guess && self.findings.watch.cycles > 0)
-                        .or(new_cycle);
-                    !is_guess
+            let turn =
+                cycles::turn(&mut self.signals, &mut self.findings.watch, &line, !has_ended_cycle);
+            match &turn {
+                Some(Turn::Begin(matchers)) => {
+                    self.begin_cycle(matchers, unordered.take().unwrap_or_default());
+                    new_cycle = Some(range.start).filter(|_| self.findings.watch.cycles > 0);
                 }
-                Some(Turn::End { is_complete }) => {
-                    if is_complete {
-                        self.findings.previous = self.findings.current.clone();
-                    }
-                    true
+                Some(Turn::End { matchers, was_announced }) => {
+                    self.end_cycle(matchers);
+                    new_cycle = new_cycle.or((!was_announced).then_some(0));
+                    has_ended_cycle = true;
                 }
-                None => false,
-            };
+                Some(Turn::Partial) | None => {}
+            }
+            let is_taken = turn.is_some();
             let before = || {
                 lines_backwards(&text[floor.min(range.start)..range.start])
                     .chain(position.earlier.iter().rev().map(Vec::as_slice))
@@ -166,18 +167,27 @@ impl Scanner {
         new_cycle
     }
 
+    /// Whether `matcher` has cycles of its own, and is not among `others`.
+    fn is_apart(&self, matcher: usize, others: &[usize]) -> bool {
+        !others.contains(&matcher) && self.signals.iter().any(|signals| signals.matcher == matcher)
+    }
+
     /// Drops the problems that a new cycle of `matchers` will find again if they are still there.
     /// The `unordered` ones came on the other stream, and may be the new cycle's already.
-    fn forget(&mut self, matchers: &[usize], unordered: std::ops::Range<usize>) {
-        let has_own_cycle = |matcher| {
-            !matchers.contains(&matcher)
-                && self.signals.iter().any(|signals| signals.matcher == matcher)
+    fn begin_cycle(&mut self, matchers: &[usize], unordered: std::ops::Range<usize>) {
+        let stays = |place, found: &Found| {
+            unordered.contains(&place) || self.is_apart(found.matcher, matchers)
         };
-        self.findings.current = self
-            .findings
-            .current
-            .filtered(|place, found| unordered.contains(&place) || has_own_cycle(found.matcher));
+        self.findings.current = List::default().with(&self.findings.current, stays);
         self.settled = self.findings.current.len();
+        self.seen.clear();
+    }
+
+    fn end_cycle(&mut self, matchers: &[usize]) {
+        let current = std::mem::take(&mut self.findings.current);
+        self.findings.previous = current
+            .with(&self.findings.previous, |_, found| self.is_apart(found.matcher, matchers));
+        self.settled = 0;
         self.seen.clear();
     }
 

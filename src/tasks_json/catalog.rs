@@ -209,10 +209,12 @@ impl Catalog {
                 .iter()
                 .map(|d| d.label.as_str())
                 .filter(|other| *other != from.label);
-            error.hint(match closest(&label, others.take(1000)) {
-                Some(guess) => format!("Did you mean '{guess}'?"),
-                None => "Add that task, or take it out of `dependsOn`.".into(),
-            })
+            let guess =
+                closest(&label, others.take(1000)).map(|guess| format!(" Did you mean '{guess}'?"));
+            error.hint(format!(
+                "Add that task, or take it out of `dependsOn`.{}",
+                guess.unwrap_or_default()
+            ))
         })
     }
 

@@ -40,6 +40,7 @@ pub struct McpOptions {
     /// When to use the tool. Without it, the task's `detail` or label serves.
     pub description: Option<String>,
     /// Seconds after which the run is stopped.
+    #[serde(deserialize_with = "seconds")]
     pub timeout: Option<f64>,
     /// The task changes nothing, so a client may run it without asking.
     pub read_only: Option<bool>,
@@ -76,21 +77,23 @@ impl McpOptions {
             let guess = closest(key, KEYS).map(|known| format!("; did you mean `{known}`?"));
             warnings.push(format!("`options.mcp.{key}` is not known{}", guess.unwrap_or_default()));
         }
-        let options: Self = serde_path_to_error::deserialize(value).map_err(|e| {
-            INVALID_TASK.error(format!("`options.mcp.{}`: {}", e.path(), e.inner()))
-        })?;
-        if options.timeout.is_some_and(|seconds| seconds <= 0.0) {
-            return Err(
-                INVALID_TASK.error("`options.mcp.timeout` must be a number of seconds above 0")
-            );
-        }
-        Ok(options)
+        serde_path_to_error::deserialize(value)
+            .map_err(|e| INVALID_TASK.error(format!("`options.mcp.{}`: {}", e.path(), e.inner())))
     }
 
     /// A time too long to represent is no limit.
     pub fn time_limit(&self) -> Option<Duration> {
         Duration::try_from_secs_f64(self.timeout?).ok()
     }
+}
+
+/// A number, in quotes or not.
+fn seconds<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<f64>, D::Error> {
+    let Some(value) = Option::<Value>::deserialize(input)? else { return Ok(None) };
+    let seconds = super::json::scalar(&value).and_then(|text| text.trim().parse().ok());
+    let invalid =
+        || serde::de::Error::custom(format!("{value} is not a number of seconds above 0"));
+    seconds.filter(|seconds| *seconds > 0.0).map(Some).ok_or_else(invalid)
 }
 
 pub(super) fn checked_tool_name(options: &Value, label: &str) -> Result<String> {

@@ -131,6 +131,13 @@ impl Workspace {
         }
         let scope =
             Arc::new(Scope { file: file.clone(), is_workspace_file, folder, os, settings, inputs });
+        // The oldest files have one command at the top and no list, and that is their task.
+        if let (true, Some(command)) =
+            (document.task_lines.is_empty(), document.root.get("command"))
+        {
+            document.root.insert("tasks".into(), serde_json::json!([{ "label": command }]));
+            document.task_lines.push(1);
+        }
         let tasks = entries(&mut document.root, "tasks");
         let reader = Reader::new(&scope, &document.root);
         for ((task, &line), position) in tasks.zip(&document.task_lines).zip(1..) {

@@ -130,3 +130,22 @@ fn the_cli_ends_a_watcher_when_it_has_answered_a_script() {
     assert_eq!(scratch.json(&["run", "watch"])["status"], "ready");
     assert!(!is_alive(&pid_in(&scratch, "pid")));
 }
+
+#[test]
+fn a_watcher_that_only_says_when_it_is_done_still_has_cycles() {
+    let command = format!("for n in 1 2; do {}; cat cycle$n; done; sleep 1000", until("cycle$n"));
+    let scratch =
+        one(&command, json!({"isBackground": true, "problemMatcher": "$ts-checker-webpack-watch"}));
+    finish_cycle(
+        &scratch,
+        1,
+        "ERROR in a.ts:1:2\nTS1: old\nclient compiled with 1 error\nserver compiled successfully\n",
+    );
+    let mut client = scratch.serve(&[]);
+    assert_eq!(client.ok("t", json!({}))["problems"][0]["message"], "old");
+    finish_cycle(&scratch, 2, "webpack compiled successfully\n");
+    let clean = wait_for("the second cycle", || {
+        Some(client.ok("t", json!({}))).filter(|result| result["problems"] == json!([]))
+    });
+    assert_eq!([&clean["status"], &clean["stdout"]], ["ready", "webpack compiled successfully\n"]);
+}

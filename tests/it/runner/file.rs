@@ -117,3 +117,11 @@ fn check_gives_every_fault_with_its_line_and_the_sound_task_still_runs() {
     assert_eq!(client.ok("t", json!({}))["stdout"], "fine\n");
     assert_refused(&client.call("a", json!({})), "missing_dependency", "'gone'");
 }
+
+#[test]
+fn a_file_with_only_a_top_level_command_has_that_task() {
+    let scratch = Scratch::new(
+        json!({"version": "0.1.0", "command": "echo", "isShellCommand": true, "args": ["hi"]}),
+    );
+    assert_eq!(scratch.json(&["run", "echo"])["stdout"], "hi\n");
+}
