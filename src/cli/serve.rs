@@ -13,24 +13,24 @@ use crate::text::one_line;
 pub struct Args {
     #[command(flatten)]
     server: ServerOptions,
-    /// Serve streamable HTTP at /mcp instead of stdio: a port (on loopback) or HOST:PORT
-    #[arg(long, env = "TASKRIG_HTTP", value_name = "ADDR")]
-    http: Option<String>,
+    #[command(flatten)]
+    http: http::Options,
 }
 
 pub fn run(args: Args, app: App) -> Result<ExitCode> {
     os::leave_terminal();
     let server = Server::new(app, args.server);
     super::block_on(async |mut signals| {
-        note(format!("taskrig: {}", one_line(&server.whereabouts())));
+        let tell = |line: &str| note(format!("taskrig: {}", one_line(line)));
+        tell(&server.whereabouts());
         server.log(&format!(
             "taskrig {} started. {}",
             env!("CARGO_PKG_VERSION"),
             server.whereabouts()
         ));
         let serving = async {
-            match &args.http {
-                Some(address) => http::serve(server.clone(), address).await,
+            match args.http.address {
+                Some(_) => http::serve(server.clone(), &args.http, tell).await,
                 None => {
                     stdio::serve(server.clone()).await;
                     Ok(())

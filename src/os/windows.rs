@@ -7,21 +7,30 @@ use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap, JobObject, KillOnDrop};
+use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::signal::windows::{CtrlC, CtrlClose, ctrl_c, ctrl_close};
+use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
 use super::{Attachment, Signal};
 use crate::mutex::lock;
 
 type Job = Arc<Mutex<Box<dyn ChildWrapper>>>;
 
-/// Each child's job, with its run.
-static JOBS: Mutex<Vec<(Job, String)>> = Mutex::new(Vec::new());
+/// The child gets a console of its own that nobody sees. Under a desktop app, which has no console,
+/// each task would otherwise open a window.
+const CREATE_NO_WINDOW: u32 = 0x0800_0000;
 
-fn end_jobs(of: impl Fn(&str) -> bool) {
-    for (job, _) in lock(&JOBS).extract_if(.., |(_, run)| of(run)) {
-        let _ = lock(&job).start_kill();
+struct Started {
+    job: Job,
+    run: String,
+    shares_console: bool,
+}
+
+static STARTED: Mutex<Vec<Started>> = Mutex::new(Vec::new());
+
+fn end_jobs(of: impl Fn(&Started) -> bool) {
+    for started in lock(&STARTED).extract_if(.., |started| of(started)) {
+        let _ = lock(&started.job).start_kill();
     }
 }
 
@@ -47,16 +56,21 @@ impl Processes {
             command.envs([("CLICOLOR_FORCE", "1"), ("FORCE_COLOR", "1")]);
         }
         let mut command = CommandWrap::from(tokio::process::Command::from(command));
-        let mut child = command.wrap(KillOnDrop).wrap(JobObject).spawn()?;
+        let shares_console = attachment.foreground || attachment.input;
+        // The job's wrapper overwrites flags that are set on the command itself.
+        let flags = CreationFlags(if shares_console { 0 } else { CREATE_NO_WINDOW });
+        let mut child = command.wrap(flags).wrap(KillOnDrop).wrap(JobObject).spawn()?;
         let stdout = child.stdout().take().map(|pipe| Pipe(Box::new(pipe)));
         let stderr = child.stderr().take().map(|pipe| Pipe(Box::new(pipe)));
         let job = Arc::new(Mutex::new(child));
-        lock(&JOBS).push((job.clone(), self.run.clone()));
+        lock(&STARTED).push(Started { job: job.clone(), run: self.run.clone(), shares_console });
         Ok((Child(job), [stdout, stderr]))
     }
 
-    /// The console has already given Ctrl-C to every process attached to it.
-    pub fn signal(&self, _: Signal) {}
+    /// The console has given Ctrl-C to the processes that share it. The others can only be ended.
+    pub fn signal(&self, _: Signal) {
+        end_jobs(|started| started.run == self.run && !started.shares_console);
+    }
 
     /// Windows has no signal that asks a console program to end, so there is no grace.
     pub fn end(&self, _grace: Duration) {
@@ -65,7 +79,7 @@ impl Processes {
 
     /// Closing a console ends all that is attached to it.
     pub fn hang_up(&self) {
-        end_jobs(|run| run == self.run);
+        end_jobs(|started| started.run == self.run);
     }
 }
 
@@ -112,17 +126,18 @@ impl Pipe {
     pub fn widen(&self) {}
 }
 
-pub struct Signals(CtrlC, CtrlClose);
+pub struct Signals(CtrlC, CtrlClose, CtrlBreak);
 
 impl Signals {
     pub fn listen() -> io::Result<Self> {
-        Ok(Self(ctrl_c()?, ctrl_close()?))
+        Ok(Self(ctrl_c()?, ctrl_close()?, ctrl_break()?))
     }
 
     pub async fn next(&mut self) -> Signal {
         tokio::select! {
             _ = self.0.recv() => Signal::Interrupt,
             _ = self.1.recv() => Signal::Hangup,
+            _ = self.2.recv() => Signal::Terminate,
         }
     }
 }
@@ -145,16 +160,25 @@ pub fn is_shared_folder(folder: &Path) -> bool {
 
 /// Gives a helper program no console to ask questions on.
 pub fn detach(command: &mut Command) {
-    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
     command.creation_flags(CREATE_NO_WINDOW);
 }
 
 /// Ends a [`detach`]ed program and all that it started.
 pub fn kill_detached(child: &mut std::process::Child) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+    let mut taskkill = Command::new("taskkill");
+    detach(&mut taskkill);
+    let _ = taskkill.args(["/T", "/F", "/PID", &child.id().to_string()]).output();
     let _ = child.kill();
     let _ = child.wait();
 }
 
 /// A lock here would keep others from reading the file, or us from writing it.
 pub fn mark_in_use(_: &std::fs::File) {}
+
+/// The user's data folder is closed to other users, and its files inherit that.
+pub fn is_private(_: &std::fs::Metadata) -> bool {
+    true
+}
+
+/// A new file takes its access rules from its folder, as the one that it replaces did.
+pub fn keep_owner(_: &std::fs::File, _replaced: &std::fs::Metadata) {}

@@ -1,0 +1,84 @@
+//! Reads and sets one table in a TOML file.
+
+use serde_json::Value;
+use toml_edit::{DocumentMut, Item, Table};
+
+use crate::error::Result;
+use crate::setup::INVALID_CONFIG;
+use crate::tasks_json::json::Object;
+
+pub fn read(text: &str, name: &str) -> Result<Value> {
+    let root = parse(text, name)?.into_table().into_inline_table();
+    Ok(from_toml(&root.into()))
+}
+
+/// Makes the table at `path` equal to `wanted`, touching only the keys that differ.
+pub fn set_table(text: &str, name: &str, path: &[&str], wanted: &Object) -> Result<String> {
+    let mut document = parse(text, name)?;
+    let not_a_table =
+        || INVALID_CONFIG.error(format!("{name}: `{}` must be a table", path.join(".")));
+    let mut item = document.as_item_mut();
+    for key in path {
+        // The outer table of `[a.b]` needs no header of its own.
+        let mut new = Table::new();
+        new.set_implicit(true);
+        let new = if item.is_inline_table() { new.into_inline_table().into() } else { new.into() };
+        item = item.as_table_like_mut().ok_or_else(not_a_table)?.entry(key).or_insert(new);
+    }
+    let old = item.clone().into_value().map_or(Value::Null, |old| from_toml(&old));
+    if old.as_object() == Some(wanted) {
+        return Ok(text.to_owned());
+    }
+    let table = item.as_table_like_mut().ok_or_else(not_a_table)?;
+    for key in old.as_object().into_iter().flat_map(Object::keys) {
+        if !wanted.contains_key(key) {
+            table.remove(key);
+        }
+    }
+    for (key, value) in wanted.iter().filter(|(key, value)| old.get(key) != Some(value)) {
+        let (slot, mut value) = (table.entry(key).or_insert(Item::None), to_toml(value));
+        if let Some(replaced) = slot.as_value() {
+            *value.decor_mut() = replaced.decor().clone();
+        }
+        *slot = value.into();
+    }
+    Ok(with_line_ends_of(text, &document.to_string()))
+}
+
+fn parse(text: &str, name: &str) -> Result<DocumentMut> {
+    text.parse().map_err(|error: toml_edit::TomlError| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+        INVALID_CONFIG.error(format!("{name}, line {line}, column {column}: {}", error.message()))
+    })
+}
+
+/// The library writes LF, whatever it read.
+fn with_line_ends_of(original: &str, text: &str) -> String {
+    if original.contains("\r\n") {
+        text.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        text.into()
+    }
+}
+
+/// Only strings and what holds them are ours to read. The rest need only equal itself.
+fn from_toml(value: &toml_edit::Value) -> Value {
+    match value {
+        toml_edit::Value::String(text) => text.value().as_str().into(),
+        toml_edit::Value::Array(items) => items.iter().map(from_toml).collect(),
+        toml_edit::Value::InlineTable(table) => {
+            table.iter().map(|(key, value)| (key, from_toml(value))).collect()
+        }
+        _ => Value::Null,
+    }
+}
+
+fn to_toml(value: &Value) -> toml_edit::Value {
+    match value {
+        Value::Array(items) => items.iter().map(to_toml).collect(),
+        Value::Object(object) => object.iter().map(|(key, value)| (key, to_toml(value))).collect(),
+        other => other.as_str().unwrap_or_default().into(),
+    }
+}

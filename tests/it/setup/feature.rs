@@ -1,0 +1,81 @@
+//! The dev container Feature's install script, run as an image build would run it.
+
+#![cfg(target_os = "linux")]
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{in_repository, jsonc, project};
+use crate::harness::{BIN, Client, Finished, Scratch, finish};
+
+/// A project that has the example as its `.devcontainer`.
+fn example() -> Scratch {
+    let scratch = project();
+    finish(scratch.program("cp").arg("-r").arg(in_repository("devcontainer")).arg(".devcontainer"))
+        .ok();
+    scratch
+}
+
+fn install(scratch: &Scratch, options: &[(&str, &str)]) -> Finished {
+    let mut script = scratch.program("sh");
+    script.arg(".devcontainer/taskrig/install.sh").env("PREFIX", scratch.base.join("usr local"));
+    finish(script.envs(options.iter().copied()))
+}
+
+fn shell(scratch: &Scratch, script: &str) -> String {
+    finish(scratch.program("sh").args(["-ec", script, "sh", BIN])).ok()
+}
+
+#[track_caller]
+fn assert_installed(scratch: &Scratch) {
+    let program = scratch.base.join("usr local/bin/taskrig");
+    let mut client = Client::start(scratch.program(program.to_str().unwrap()).arg("serve"));
+    assert_eq!(client.ok("hello", json!({}))["status"], "passed");
+}
+
+#[test]
+fn it_installs_the_binary_beside_it_and_a_bad_source_does_not_undo_that() {
+    let scratch = example();
+    assert!(install(&scratch, &[]).stderr.contains("Set the option \"source\""));
+    shell(
+        &scratch,
+        "cp \"$1\" .devcontainer/taskrig/taskrig; chmod -x .devcontainer/taskrig/taskrig",
+    );
+    install(&scratch, &[("SOURCE", "")]).ok();
+    scratch.write(".devcontainer/taskrig/other", "#!/bin/sh\necho other");
+    for (source, why) in [("other", "is not a taskrig"), ("/gone", "does not exist")] {
+        let refused = install(&scratch, &[("SOURCE", source)]);
+        assert!(refused.code == Some(1) && refused.stderr.contains(why), "{refused:?}");
+    }
+    assert_installed(&scratch);
+}
+
+#[test]
+fn it_fetches_a_release_archive_and_checks_its_sum() {
+    let scratch = example();
+    let sum = shell(
+        &scratch,
+        "mkdir t-1; cp \"$1\" t-1/taskrig; tar -c t-1 | gzip -1 >t.tar.gz; sha256sum t.tar.gz",
+    );
+    let url = format!("file://{}", scratch.path("t.tar.gz").display());
+    assert!(install(&scratch, &[("SOURCE", &url), ("SHA256", "00")]).stderr.contains(&sum[..64]));
+    assert!(!scratch.base.join("usr local").exists());
+    install(&scratch, &[("SOURCE", &url), ("SHA256", &sum[..64])]).ok();
+    assert_installed(&scratch);
+}
+
+#[test]
+fn the_feature_and_the_example_hold_the_entry_that_init_writes() {
+    let scratch = example();
+    let printed = jsonc(&scratch.cli(&["init", "--client", "devcontainer", "--print"]).ok());
+    let read = |name| fs::read_to_string(in_repository(name)).unwrap();
+    let feature: serde_json::Value =
+        serde_json::from_str(&read("devcontainer/taskrig/devcontainer-feature.json")).unwrap();
+    assert_eq!(feature["customizations"], printed["customizations"]);
+    assert_eq!(feature["version"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(
+        scratch.json(&["init", "--client", "devcontainer"])["clients"][0]["status"],
+        "unchanged"
+    );
+}
