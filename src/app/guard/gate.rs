@@ -1,27 +1,115 @@
 //! The gate on "done". Every move to that state comes through here, and so does every start.
 
-use crate::app::App;
-use crate::error::Result;
-use crate::store::{Scope, Tx};
-use crate::tracker::Task;
+use std::collections::HashMap;
+use std::path::PathBuf;
 
-/// What was worked out before the write transaction began.
-pub struct Gate {}
+use serde_json::json;
+
+use super::checks::Checks;
+use super::judge::Judge;
+use crate::app::App;
+use crate::app::work::bounded::fit;
+use crate::error::{Error, Result};
+use crate::guard::session::{Change, Session};
+use crate::guard::verdict::{Findings, Verdict};
+use crate::guard::{NOT_VERIFIED, rows};
+use crate::store::{Db, Scope, Tx};
+use crate::text::{shorten, within};
+use crate::tracker::{Name, Task};
+
+/// Of what a refusal lists, and of the warnings of a task that is let through.
+const MAX_LIST_BYTES: usize = 8000;
+
+/// A judge for each worktree, which has seen the files before the write transaction began.
+pub struct Gate(HashMap<Option<PathBuf>, Judge>);
 
 impl Gate {
     /// The place for slow work. It may read the stores but not write them, because for a task file
     /// that was edited by hand it runs inside the transaction.
-    pub fn prepare(_app: &App, _scope: Scope, _tasks: &[Task]) -> Result<Self> {
-        Ok(Self {})
+    pub fn prepare(app: &App, scope: Scope, tasks: &[Task]) -> Result<Self> {
+        let mut judges = HashMap::new();
+        app.read(scope, |db| {
+            tasks.iter().try_for_each(|task| {
+                let judge = judges.entry(app.worktree_of(task));
+                let judge = judge.or_insert_with_key(|place| Judge::new(app, scope, place.clone()));
+                verdict_on(app, db, judge, task).map(drop)
+            })
+        })?;
+        Ok(Self(judges))
     }
 
-    /// An error refuses the move, and `tx.warn` adds to the result's warnings.
-    pub fn check(&self, _app: &App, _tx: &Tx, _task: &Task) -> Result<()> {
-        Ok(())
+    /// An error refuses the move. Sessions and proof are read anew, as the transaction sees them.
+    pub fn check(&self, app: &App, tx: &Tx, task: &Task) -> Result<()> {
+        let worktree = app.worktree_of(task);
+        let judge = match self.0.get(&worktree) {
+            Some(judge) => judge,
+            None => &Judge::new(app, tx.scope, worktree),
+        };
+        let (verdict, sessions) = verdict_on(app, tx, judge, task)?;
+        if !verdict.ready {
+            return Err(refusal(task.name(tx), &verdict));
+        }
+        let warnings = within(verdict.warnings.iter(), MAX_LIST_BYTES);
+        warnings.iter().for_each(|warning| tx.warn(*warning));
+        if warnings.len() < verdict.warnings.len() {
+            tx.warn(format!(
+                "The done report has {} more",
+                verdict.warnings.len() - warnings.len()
+            ));
+        }
+        for (session, findings) in sessions {
+            session.change(tx, &[Change::Accepted(findings)])?;
+        }
+        rows::forget_expected(tx, task.id)
     }
 }
 
+/// What the gate would say now, and what it found for each of the task's sessions.
+pub(super) fn verdict_on(
+    app: &App,
+    db: &Db,
+    judge: &Judge,
+    task: &Task,
+) -> Result<(Verdict, Vec<(Session, Findings)>)> {
+    let done_checks = judge.done_checks(app, db, &rows::expected(db, Some(task.id))?)?;
+    let (mut verdict, mut sessions) = (Verdict::default(), Vec::new());
+    for session in Session::of_task(db, task.uid)? {
+        let findings = judge.findings(app, db, &session, true)?;
+        verdict.add_session(&session, &findings, true);
+        sessions.push((session, Findings { done_checks: done_checks.clone(), ..findings }));
+    }
+    verdict.add_done_checks(&done_checks, true);
+    Ok((verdict, sessions))
+}
+
+fn refusal(task: Name, verdict: &Verdict) -> Error {
+    const NAMED: usize = 5;
+    let shortfalls = || verdict.remaining.iter().map(|remaining| &remaining.shortfall);
+    let mut reasons: Vec<_> = shortfalls().take(NAMED).map(|s| shorten(&s.message, 350)).collect();
+    reasons.extend(
+        shortfalls()
+            .nth(NAMED)
+            .map(|_| format!("and {} more", shortfalls().count() - NAMED).into()),
+    );
+    let remaining =
+        verdict.remaining.iter().map(|one| fit(one, "taskguard_get_status gives the rest"));
+    let remaining = within(remaining, MAX_LIST_BYTES);
+    let omitted = verdict.remaining.len() - remaining.len();
+    let error = NOT_VERIFIED
+        .error(format!("{task} is not done: {}", reasons.join("; ")))
+        .hint(shortfalls().next().map_or("", |first| &first.next))
+        .with("task_id", task)
+        .with("remaining", json!(remaining));
+    if omitted > 0 { error.with("omitted", omitted) } else { error }
+}
+
 /// The caller has just started or resumed `task`. An error leaves it unstarted.
-pub fn started(_app: &App, _tx: &Tx, _task: &Task) -> Result<()> {
-    Ok(())
+pub fn started(app: &App, tx: &Tx, task: &Task) -> Result<()> {
+    if tx.scope == Scope::Local {
+        let checks = Checks::at(app, app.worktree_of(task));
+        rows::expect(tx, task.id, &checks.bind_done_checks(app))?;
+    }
+    let sessions = Session::of_task(tx, task.uid)?;
+    let mut accepted = sessions.iter().filter(|session| session.accepted.is_some());
+    accepted.try_for_each(|session| session.change(tx, &[Change::Resumed]))
 }

@@ -1,36 +1,15 @@
 //! The `guard` toolset, with its resources and prompts.
 
-use rmcp::model::{JsonObject, Prompt, Resource, ResourceContents, ResourceTemplate};
+mod prompts;
+mod resources;
+mod tools;
 
-use super::builtin::Builtin;
-use crate::app::App;
-use crate::error::Result;
+pub use prompts::{prompt, prompts};
+pub use resources::{resource, resource_templates, resources};
+pub use tools::tools;
 
 /// The guard's lines in the server's `instructions`.
-pub const INSTRUCTIONS: &str = "";
-
-pub fn tools(_all_tasks: bool) -> Vec<Builtin> {
-    Vec::new()
-}
-
-pub fn prompts(_app: &App) -> Result<Vec<Prompt>> {
-    Ok(Vec::new())
-}
-
-/// The text of the prompt `name`, if it is one of [`prompts`].
-pub fn prompt(_app: &App, _name: &str, _arguments: &JsonObject) -> Result<Option<String>> {
-    Ok(None)
-}
-
-pub fn resources() -> Vec<Resource> {
-    Vec::new()
-}
-
-pub fn resource_templates() -> Vec<ResourceTemplate> {
-    Vec::new()
-}
-
-/// The content at `uri`, if it is one of the guard's.
-pub fn resource(_app: &App, _uri: &str) -> Result<Option<ResourceContents>> {
-    Ok(None)
-}
+pub const INSTRUCTIONS: &str = "\
+Before work of several steps call taskguard_define_goal, and give a criterion a `check` where one \
+of this project's task tools decides it. Call taskguard_verify_done before you say \"done\". A check \
+counts only if it was run as a tool, or by `taskrig run`, after your last edit.";
