@@ -19,6 +19,8 @@ crate::codes! {
 
 pub const FILE: &str = ".mcp-tasks.edn";
 const MAX_BYTES: u64 = 1 << 20;
+/// Writing a value out again recurses.
+const MAX_DEPTH: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
@@ -172,12 +174,31 @@ pub fn read_map(text: &str) -> Result<Option<EdnMap>, Fault> {
         let line = error.line.unwrap_or(1);
         Fault { what, line, column: error.column.unwrap_or(2) - usize::from(line == 1) }
     })?;
+    if is_too_deep(&forms) {
+        return Err(at_end(&format!("it nests more than {MAX_DEPTH} deep")));
+    }
     let Edn::Vector(forms) = &mut forms else { return Ok(None) };
     match (forms.pop().map(Edn::into_owned).as_mut(), forms.is_empty() && rest.is_empty()) {
         (None, true) => Ok(None),
         (Some(Edn::Map(map)), true) => Ok(Some(std::mem::take(map))),
         _ => Err(at_end("expected one map, in braces, and nothing else")),
     }
+}
+
+fn is_too_deep(value: &Edn) -> bool {
+    let mut pending = vec![(value, 0)];
+    while let Some((value, depth)) = pending.pop() {
+        let below = |inner| (inner, depth + 1);
+        match value {
+            _ if depth > MAX_DEPTH => return true,
+            Edn::Vector(items) | Edn::List(items) => pending.extend(items.iter().map(below)),
+            Edn::Set(items) => pending.extend(items.iter().map(below)),
+            Edn::Map(map) => pending.extend(map.keys().chain(map.values()).map(below)),
+            Edn::Tagged(_, inner) => pending.push(below(inner)),
+            _ => {}
+        }
+    }
+    false
 }
 
 /// Clojure also writes `\f`, `\b` and `\uXXXX` in strings, which the reader does not know.

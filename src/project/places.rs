@@ -16,6 +16,7 @@ pub const QUEUE: &str = "tasks.ednl";
 pub const ARCHIVE: &str = "complete.ednl";
 /// The folder of git mode's journals.
 pub const JOURNALS: &str = "events";
+pub const PROMPTS: &str = "prompts";
 /// The database's folder, where that is inside the tasks folder.
 pub const STORE: &str = "taskrig";
 /// Beside a repository's database: the path, within the checkout, of the project that made it.
@@ -98,6 +99,10 @@ impl Places {
             config.use_git.unwrap_or(!is_users_repository && tasks_dir.join(".git").exists());
         let has_files = has_config || git_mode || has_task_files(&tasks_dir);
         Ok(Some(Self { config, home, has_config, tasks_dir, store_dir, git_mode, has_files }))
+    }
+
+    pub fn has_task_files(&self) -> bool {
+        has_task_files(&self.tasks_dir)
     }
 
     /// The repository of git mode, if that is on.

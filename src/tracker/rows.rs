@@ -63,6 +63,12 @@ fn apply(db: &Db, id: RecordId, events: &[Event]) -> Result<()> {
                 let row = (db.enrol(TASKS.name, link.source)?, event.clock, id, event.at);
                 db.run("INSERT OR IGNORE INTO mentions VALUES (?, ?, ?, ?)", row)?;
             }
+            Change::Filed { number, print } => {
+                db.run(
+                    "INSERT OR IGNORE INTO versions VALUES (?, ?, ?, ?)",
+                    (id, number, print, event.clock),
+                )?;
+            }
             Change::Purged(number) => purged = Some(*number),
             _ => {}
         }
@@ -83,11 +89,14 @@ fn apply(db: &Db, id: RecordId, events: &[Event]) -> Result<()> {
     Ok(())
 }
 
-/// Leaves only what other records' histories and the list of labels are built from.
+/// Leaves only what other records' histories, the list of labels and the knowledge of old copies need.
 fn erase_text(db: &Db, id: RecordId) -> Result<()> {
     for event in db.events_of(id)? {
         use Change::{Filed, Labelled, Linked, Purged, Unlinked};
-        if !matches!(event.read()?, Labelled(_) | Linked(_) | Unlinked(_) | Filed(_) | Purged(_)) {
+        if !matches!(
+            event.read()?,
+            Labelled(_) | Linked(_) | Unlinked(_) | Filed { .. } | Purged(_)
+        ) {
             db.forget(id, &event)?;
         }
     }
@@ -97,6 +106,7 @@ fn erase_text(db: &Db, id: RecordId) -> Result<()> {
 fn clear(db: &Db, id: RecordId) -> Result<()> {
     save(db, id, Task::find(db, id)?.as_ref(), None)?;
     db.run("DELETE FROM mentions WHERE target = ?", [id])?;
+    db.run("DELETE FROM versions WHERE record = ?", [id])?;
     search::remove_all(db, id)
 }
 

@@ -11,7 +11,7 @@ pub trait Watcher {
     /// The tracker's own rules have allowed it, and it has not happened yet.
     fn finishing(&self, tx: &Tx, task: &mut Task) -> Result<()>;
     /// The caller now holds the task, in progress.
-    fn started(&self, tx: &Tx, task: &mut Task) -> Result<()>;
+    fn started(&self, tx: &Tx, task: &mut Task, before: &Task) -> Result<()>;
 }
 
 /// Checked values for a task's fields. `None` leaves a field as it is.
@@ -118,13 +118,9 @@ pub fn update(tx: &Tx, watcher: &dyn Watcher, task: &mut Task, edit: &Edit) -> R
 
     let is_mine = task.holder() == Some(&tx.caller.actor);
     let starts = edit.state == Some(State::InProgress);
-    if moves_to.is_some_and(State::is_finished) {
-        let children = links::open_children(tx, task)?;
-        refuse_waiting(tx, task, OPEN_CHILDREN, "children", children)?;
-    }
-    if moves_to == Some(State::Done) || starts && (moves_to.is_some() || !is_mine) {
-        let blockers = links::open_blockers(tx, task)?;
-        refuse_waiting(tx, task, BLOCKED_BY_OPEN, "blockers", blockers)?;
+    // Taking over a task in progress is a start too. Resuming one's own is not.
+    if let Some(state) = moves_to.or(edit.state.filter(|_| starts && !is_mine)) {
+        refuse_if_waiting(tx, task, state)?;
     }
     if moves_to == Some(State::Done) {
         watcher.finishing(tx, task)?;
@@ -146,8 +142,20 @@ pub fn update(tx: &Tx, watcher: &dyn Watcher, task: &mut Task, edit: &Edit) -> R
             changes.push(Change::Released(tx.caller.actor.clone()));
         }
     }
+    let before = starts.then(|| task.clone());
     task.change(tx, &changes)?;
-    if starts { watcher.started(tx, task) } else { Ok(()) }
+    before.map_or(Ok(()), |before| watcher.started(tx, task, &before))
+}
+
+/// Refuses a move to `state` that must wait for the task's children or blockers.
+pub fn refuse_if_waiting(tx: &Tx, task: &Task, state: State) -> Result<()> {
+    if state.is_finished() {
+        refuse_waiting(tx, task, OPEN_CHILDREN, "children", links::open_children(tx, task)?)?;
+    }
+    if matches!(state, State::InProgress | State::Done) {
+        refuse_waiting(tx, task, BLOCKED_BY_OPEN, "blockers", links::open_blockers(tx, task)?)?;
+    }
+    Ok(())
 }
 
 /// Cancels the unfinished tasks below `task`, and gives them with parents first.

@@ -47,6 +47,16 @@ CREATE TABLE mentions (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX mentions_by_target ON mentions (target);
 
+-- Every line that any clone has written for a task, by its fingerprint.
+CREATE TABLE versions (
+    record INTEGER NOT NULL,
+    number INTEGER NOT NULL,
+    print TEXT NOT NULL,
+    clock INTEGER NOT NULL,
+    PRIMARY KEY (record, number, print)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX versions_by_number ON versions (number);
+
 CREATE TABLE labels (name TEXT PRIMARY KEY, tasks INTEGER NOT NULL DEFAULT 0) STRICT, WITHOUT ROWID;
 CREATE TABLE task_labels (
     label TEXT NOT NULL,

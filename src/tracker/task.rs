@@ -107,7 +107,10 @@ pub enum Change {
     Unlinked(Link),
     Renumbered(i64),
     /// The fingerprint of a line that was written for the task, by which an old copy is known.
-    Filed(String),
+    Filed {
+        number: i64,
+        print: String,
+    },
     /// Holds the number, which stays taken.
     Purged(i64),
 }
@@ -140,7 +143,7 @@ impl Task {
         };
         match change {
             Change::Created(_) | Change::Restored(_) | Change::Imported(_) => return,
-            Change::Filed(_) | Change::Purged(_) => return,
+            Change::Filed { .. } | Change::Purged(_) => return,
             Change::Title(title) => self.title = title,
             Change::Description(description) => self.description = description,
             Change::Type(kind) => self.kind = kind,

@@ -1,7 +1,6 @@
 //! Looks a store over: its size, its soundness, and work that seems stuck.
 
 use std::hash::{DefaultHasher, Hasher};
-use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -16,11 +15,12 @@ use crate::tracker::{Task, links};
 const MOST_NAMED: usize = 20;
 
 /// What the events of tasks and facts must produce, whatever order they arrived in.
-const DERIVED: [&str; 7] = [
+const DERIVED: [&str; 8] = [
     "SELECT * FROM tasks ORDER BY id",
     "SELECT * FROM facts ORDER BY id",
     "SELECT * FROM links",
     "SELECT * FROM mentions",
+    "SELECT * FROM versions",
     "SELECT * FROM labels",
     "SELECT * FROM task_labels",
     "SELECT record, side, folded FROM texts ORDER BY 1, 2, 3",
@@ -29,7 +29,7 @@ const DERIVED: [&str; 7] = [
 #[derive(Debug, Serialize)]
 pub struct Health {
     pub scope: Scope,
-    pub database: PathBuf,
+    pub database: String,
     #[serde(flatten)]
     pub counts: Counts,
     /// The store is damaged, or its work cannot go on.
@@ -50,7 +50,7 @@ impl App {
         let site = self.site(scope)?;
         let mut health = self.read_at(&site, |db| {
             let (problems, notices) = (problems(db)?, notices(db, stale)?);
-            let database = site.store.path().to_owned();
+            let database = site.store.path().to_string_lossy().into_owned();
             Ok(Health { scope, database, counts: Counts::of(db)?, problems, notices })
         })?;
         if site.store.exists() {
@@ -83,7 +83,9 @@ fn differs_from_events(tx: &Tx) -> Result<bool> {
         Ok(hasher.finish())
     };
     let before = digest()?;
-    for table in ["tasks", "facts", "links", "mentions", "labels", "task_labels", "texts"] {
+    for table in
+        ["tasks", "facts", "links", "mentions", "versions", "labels", "task_labels", "texts"]
+    {
         tx.run(&format!("DELETE FROM {table}"), [])?;
     }
     tx.run("INSERT INTO trigrams (trigrams) VALUES ('delete-all')", [])?;

@@ -1,8 +1,12 @@
-//! Joins the tracker's rules to what lies outside them: the gate on "done".
+//! Joins the tracker's rules to what lies outside them: the gate on "done", and branches.
 
+use std::cell::RefCell;
+
+use super::tasks::{Changed, Session};
 use crate::app::App;
 use crate::app::guard::gate::{self, Gate};
 use crate::error::Result;
+use crate::project::places::Places;
 use crate::store::{Scope, Tx};
 use crate::tracker::rules::Watcher;
 use crate::tracker::{Change, Name, State, Task};
@@ -13,11 +17,31 @@ pub struct Keeper<'a> {
     prepared: Option<(Vec<Task>, Result<Gate>)>,
     /// A person's decision to finish whatever the gate says.
     overriding: bool,
+    /// Set if a task that is started gets a branch.
+    branching: Option<Places>,
+    /// Those tasks, as they were before.
+    started: RefCell<Vec<Task>>,
 }
 
 impl<'a> Keeper<'a> {
     pub fn new(app: &'a App) -> Self {
-        Self { app, prepared: None, overriding: false }
+        Self {
+            app,
+            prepared: None,
+            overriding: false,
+            branching: None,
+            started: RefCell::default(),
+        }
+    }
+
+    pub fn for_starting(app: &'a App, scope: Scope) -> Result<Self> {
+        let places = (scope == Scope::Local).then(|| app.places()).transpose()?;
+        Ok(Self { branching: places.filter(|places| places.config.branches), ..Self::new(app) })
+    }
+
+    /// Follows the write with what must happen outside it.
+    pub fn conclude(self, changed: Changed, session: &Session) -> Changed {
+        self.app.enter_branches(changed, self.started.take(), session)
     }
 
     /// Does the gate's slow work now, so that other writers need not wait for it.
@@ -37,7 +61,7 @@ impl<'a> Keeper<'a> {
             let gate = Gate::prepare(app, scope, &tasks);
             (tasks, gate)
         });
-        Ok(Self { app, prepared, overriding })
+        Ok(Self { prepared, overriding, ..Self::new(app) })
     }
 }
 
@@ -61,7 +85,10 @@ impl Watcher for Keeper<'_> {
         }
     }
 
-    fn started(&self, tx: &Tx, task: &mut Task) -> Result<()> {
-        gate::started(self.app, tx, task)
+    fn started(&self, tx: &Tx, task: &mut Task, before: &Task) -> Result<()> {
+        gate::started(self.app, tx, task)?;
+        let Some(places) = &self.branching else { return Ok(()) };
+        self.started.borrow_mut().push(before.clone());
+        self.app.plan_branch(tx, places, task)
     }
 }

@@ -177,7 +177,13 @@ impl App {
 
     pub fn show_task(&self, task: &Ref, since: Option<&str>) -> Result<Noted<TaskDetails>> {
         let (name, since) = (task.task()?, since.map(Span::parse).transpose()?);
-        self.read(name.scope, |db| TaskDetails::of(db, Task::named(db, name)?, since))
+        self.read(name.scope, |db| {
+            let task = Task::named(db, name)?;
+            Ok(TaskDetails {
+                extra: crate::sync::extra_as_json(&task.extra),
+                ..TaskDetails::of(db, task, since)?
+            })
+        })
     }
 
     /// The tasks and facts that exist among those that the task's text names.

@@ -1,33 +1,28 @@
-//! Operations on tracked tasks and facts, and the way into the stores that they all take.
+//! Operations on tracked tasks and facts, and what they share.
 
+mod access;
 mod actor;
 pub mod bounded;
+pub mod branches;
 pub mod doctor;
 pub mod facts;
 mod keeper;
 pub mod lists;
+pub mod prompts;
 pub mod tasks;
 pub mod transfer;
 
-use std::fs;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
-use super::{App, Options};
+use super::Options;
 use crate::error::{Error, Front, Result};
-use crate::guard;
-use crate::project::places::{self, MADE_BY, Places};
-use crate::project::{self, Project};
-use crate::store::{self, Caller, Db, Schema, Scope, Store, Time, Tx, Uid, held};
-use crate::tracker::words::Scopes;
-use crate::tracker::{self, FACT_RENAMED, TASK_RENAMED, Task, input, names};
-
-static SCHEMA: Schema = Schema {
-    migrations: &[&[store::TABLES, tracker::TABLES, guard::TABLES]],
-    kinds: &[tracker::TASKS, tracker::FACTS, tracker::LABELS, guard::SESSIONS],
-};
+use crate::project::Project;
+use crate::project::places::Places;
+use crate::store::{Caller, Db, Store, Time, Uid};
+use crate::tracker::input;
 
 pub struct Work {
     actor: actor::Actor,
@@ -36,6 +31,7 @@ pub struct Work {
     named_dir: Option<PathBuf>,
     /// The local store and the global one, as they were last found.
     stores: Mutex<[Option<Arc<Store>>; 2]>,
+    holdings: Mutex<Vec<branches::Holding>>,
 }
 
 /// An operation's result, with what there is to say beside it.
@@ -51,6 +47,20 @@ pub struct Noted<T> {
 pub struct Notes {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// In git mode, the task files that were committed.
+    #[serde(rename = "modified-files", skip_serializing_if = "Option::is_none")]
+    pub modified_files: Option<Vec<&'static str>>,
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "lossy")]
+    pub worktree: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// JSON cannot hold every path.
+fn lossy<S: serde::Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
+    path.as_ref().map(|path| path.to_string_lossy()).serialize(serializer)
 }
 
 impl<T> Noted<T> {
@@ -59,7 +69,7 @@ impl<T> Noted<T> {
     }
 
     fn of(db: &Db, value: T) -> Self {
-        Self { value, notes: Notes { warnings: db.warnings_from(0) } }
+        Self { value, notes: Notes { warnings: db.warnings_from(0), ..Notes::default() } }
     }
 }
 
@@ -83,6 +93,7 @@ impl Work {
             session: input::SESSION.optional(options.session_id.clone())?.or_else(generated),
             named_dir,
             stores: Mutex::default(),
+            holdings: Mutex::default(),
         })
     }
 
@@ -95,140 +106,5 @@ impl Work {
         let session = input::SESSION.optional(session.map(str::to_owned))?;
         let (actor, began) = (self.actor().to_owned(), Time::now());
         Ok(Caller { actor, session: session.or_else(|| self.session.clone()), began })
-    }
-}
-
-/// A store, and for the local one what surrounds it.
-struct Site {
-    store: Arc<Store>,
-    places: Option<Places>,
-}
-
-impl Site {
-    fn is_empty(&self) -> bool {
-        !self.store.exists()
-    }
-}
-
-impl App {
-    /// The project's root inside the worktree of the task that this server holds, if there is one.
-    /// Called before every run, on the server's only async thread: it must not wait.
-    pub fn worktree(&self) -> Option<PathBuf> {
-        None
-    }
-
-    /// Like [`Self::worktree`], for the task that is being judged: a server may hold several.
-    pub fn worktree_of(&self, _task: &Task) -> Option<PathBuf> {
-        self.worktree()
-    }
-
-    /// Found anew for each call, so that a server follows `git init` or a new config as a command does.
-    pub fn places(&self) -> Result<Places> {
-        Places::find(self.project.as_ref(), self.work.named_dir.as_deref())?
-            .ok_or_else(project::no_project)
-    }
-
-    /// The project's store, or in global-only mode the global one.
-    pub fn nearest_scope(&self) -> Scope {
-        match self.project.is_some() || self.work.named_dir.is_some() {
-            true => Scope::Local,
-            false => Scope::Global,
-        }
-    }
-
-    /// Whether a read could find anything. Opens no database.
-    pub fn has_store(&self, scope: Scope) -> Result<bool> {
-        Ok(!self.site(scope)?.is_empty())
-    }
-
-    /// Runs `query` on one snapshot. A store that was never written reads as empty, and stays unmade.
-    pub fn read<T>(&self, scope: Scope, query: impl FnOnce(&Db) -> Result<T>) -> Result<Noted<T>> {
-        self.read_at(&self.site(scope)?, query)
-    }
-
-    /// Runs `change` in one durable transaction, with all that git mode adds. It may be run again
-    /// after a pull, so it must have no effect outside `Tx`.
-    pub fn write<T>(
-        &self,
-        scope: Scope,
-        session: Option<&str>,
-        mut change: impl FnMut(&Tx) -> Result<T>,
-    ) -> Result<Noted<T>> {
-        let (site, caller) = (self.site(scope)?, self.work.caller(session)?);
-        let is_new = !site.store.exists();
-        let result = site.store.write(&caller, |tx| Ok(Noted::of(tx, change(tx)?)));
-        if is_new {
-            self.sign(&site);
-        }
-        result.inspect_err(|error| tell_once(&site, &caller, error))
-    }
-
-    /// A transaction for tables that no event fills and no clone shares. It starts no git.
-    pub fn write_unshared<T>(
-        &self,
-        scope: Scope,
-        change: impl FnOnce(&Tx) -> Result<T>,
-    ) -> Result<T> {
-        self.site(scope)?.store.write(&self.work.caller(None)?, change)
-    }
-
-    fn read_at<T>(&self, site: &Site, query: impl FnOnce(&Db) -> Result<T>) -> Result<Noted<T>> {
-        let caller = self.work.caller(None)?;
-        let result = site.store.read(&caller, |db| Ok(Noted::of(db, query(db)?)));
-        result.inspect_err(|error| tell_once(site, &caller, error))
-    }
-
-    /// Asks each of the stores that has anything, the local one first.
-    fn read_each<T>(
-        &self,
-        scopes: Scopes,
-        query: impl Fn(&Db) -> Result<T>,
-    ) -> Result<Noted<Vec<T>>> {
-        let scopes: &[Scope] = match (scopes, self.nearest_scope()) {
-            (Scopes::Local, _) => &[Scope::Local],
-            (Scopes::All, Scope::Local) if places::data_dir().is_err() => &[Scope::Local],
-            (Scopes::All, Scope::Local) => &[Scope::Local, Scope::Global],
-            _ => &[Scope::Global],
-        };
-        let mut all = Noted { value: Vec::new(), notes: Notes::default() };
-        for scope in scopes {
-            let site = self.site(*scope)?;
-            if !site.is_empty() {
-                let one = self.read_at(&site, &query)?;
-                all.value.push(one.value);
-                all.notes.warnings.extend(one.notes.warnings);
-            }
-        }
-        Ok(all)
-    }
-
-    fn site(&self, scope: Scope) -> Result<Site> {
-        let places = (scope == Scope::Local).then(|| self.places()).transpose()?;
-        let folder = match &places {
-            Some(places) => places.store_dir.clone(),
-            None => places::data_dir()?,
-        };
-        let slot = &mut held(&self.work.stores)[scope as usize];
-        slot.take_if(|store| store.folder() != folder);
-        let store = slot.get_or_insert_with(|| Arc::new(Store::new(&folder, scope, &SCHEMA)));
-        Ok(Site { store: Arc::clone(store), places })
-    }
-
-    /// Notes which folder of the checkout made a new database, so that a config that is later added
-    /// to that folder finds it again.
-    fn sign(&self, site: &Site) {
-        if let (Some(Project { root, git: Some(git) }), Some(_)) = (&self.project, &site.places)
-            && let Ok(inner) = root.strip_prefix(&git.top)
-        {
-            let _ =
-                fs::write(site.store.folder().join(MADE_BY), inner.to_string_lossy().as_bytes());
-        }
-    }
-}
-
-/// If this fails, the actor is merely told again.
-fn tell_once(site: &Site, caller: &Caller, error: &Error) {
-    if matches!(error.code(), TASK_RENAMED | FACT_RENAMED) {
-        let _ = site.store.write(caller, |tx| names::mark_told(tx, error));
     }
 }

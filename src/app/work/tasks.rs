@@ -148,16 +148,34 @@ impl App {
         input::DESIGN.refuse_cut(&edit.design)?;
         let keeper = match edit.state {
             Some(State::Done) => Keeper::for_finishing(self, scope, &names, update.override_gate)?,
+            Some(State::InProgress) => Keeper::for_starting(self, scope)?,
             _ => Keeper::new(self),
         };
         let cascades = update.cascade && edit.state == Some(State::Cancelled);
-        self.change_each(&update.refs, &update.session_id, |tx, task| {
+        let changed = self.change_each(&update.refs, &update.session_id, |tx, task| {
             let below = match cascades {
                 true => rules::cancel_below(tx, &keeper, task, edit.force)?,
                 false => Vec::new(),
             };
             rules::update(tx, &keeper, task, &edit).map(|()| below)
-        })
+        });
+        let mut changed = keeper.conclude(changed, &update.session_id)?;
+        if scope == Scope::Local && edit.state.is_some_and(State::is_finished) {
+            self.leave_branches(&mut changed);
+        }
+        // mcp-tasks' line, for the prompts that its users have written.
+        if let ([task], Some(State::Done), Scope::Local) = (&changed.value[..], edit.state, scope)
+            && self.places().is_ok_and(|places| places.has_files)
+        {
+            let text = task
+                .description
+                .lines()
+                .find(|line| !line.trim().is_empty())
+                .unwrap_or(&task.title);
+            changed.notes.message =
+                Some(format!("Task completed: {}", crate::text::shorten(text, 200)));
+        }
+        Ok(changed)
     }
 
     /// Claims and starts the best ready task: of the project if it has one, else a global one.
@@ -174,12 +192,13 @@ impl App {
         if !self.has_store(scope)? {
             return Err(none());
         }
-        let keeper = Keeper::new(self);
-        self.write(scope, session.as_deref(), |tx| {
+        let keeper = Keeper::for_starting(self, scope)?;
+        let started = self.write(scope, session.as_deref(), |tx| {
             let mut task = Task::at(tx, filter.best(tx)?.ok_or_else(none)?)?;
             rules::update(tx, &keeper, &mut task, &Edit::moving_to(State::InProgress))?;
             Ok(vec![TaskView::of(tx, task)?])
-        })
+        });
+        keeper.conclude(started, session)
     }
 
     pub fn claim_tasks(&self, refs: &[Ref], force: bool, session: &Session) -> Changed {
@@ -187,7 +206,9 @@ impl App {
     }
 
     pub fn unclaim_tasks(&self, refs: &[Ref], force: bool, session: &Session) -> Changed {
-        self.change(refs, session, |tx, task| rules::unclaim(tx, task, force))
+        let mut changed = self.change(refs, session, |tx, task| rules::unclaim(tx, task, force))?;
+        self.leave_branches(&mut changed);
+        Ok(changed)
     }
 
     pub fn comment(&self, task: Ref, text: String, session: &Session) -> Changed {

@@ -65,6 +65,13 @@ impl Printer {
     ) -> Result<ExitCode> {
         self.output.result(value, for_people);
         notes.warnings.iter().for_each(|warning| output::warn(warning));
+        if !self.is_json() {
+            notes
+                .message
+                .iter()
+                .chain(&notes.next)
+                .for_each(|line| output::say(crate::text::one_line(line)));
+        }
         Ok(ExitCode::SUCCESS)
     }
 

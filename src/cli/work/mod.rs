@@ -3,6 +3,7 @@
 mod args;
 mod board;
 mod fact;
+mod git;
 mod render;
 mod store;
 mod task;
@@ -14,7 +15,7 @@ use super::output::Output;
 use crate::app::App;
 use crate::app::work::bounded::fit;
 use crate::error::Result;
-use args::Format;
+use args::{Format, Printer};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -46,6 +47,14 @@ pub enum Command {
     Import(store::Import),
     /// Check the task store for damage, cycles and stale claims
     Doctor(store::Doctor),
+    /// Set up git mode, which keeps the tasks in a repository of their own
+    #[command(subcommand)]
+    Git(git::Git),
+    /// Pull and push the tasks, in git mode
+    Sync,
+    /// Manage the worktrees of tasks
+    #[command(subcommand)]
+    Worktree(git::Worktree),
 }
 
 pub fn run(command: Command, app: &App, output: &Output) -> Result<ExitCode> {
@@ -60,5 +69,8 @@ pub fn run(command: Command, app: &App, output: &Output) -> Result<ExitCode> {
         Command::Export(args) => store::export(args, app, output),
         Command::Import(args) => store::import(args, app, output),
         Command::Doctor(args) => store::doctor(args, app, output),
+        Command::Git(command) => git::git(command, app, &Printer::new(output)),
+        Command::Sync => git::sync(app, &Printer::new(output)),
+        Command::Worktree(command) => git::worktree(command, app, &Printer::new(output)),
     }
 }

@@ -79,11 +79,7 @@ pub fn doctor(args: Doctor, app: &App, output: &Output) -> Result<ExitCode> {
         let found = app.doctor(args.scope.get(), Span::parse(&args.stale)?, args.rebuild)?;
         let health = &found.value;
         printer.print(&found, &found.notes, || {
-            let mut text = format!(
-                "{}: {}\n",
-                one_line(&health.database.to_string_lossy()),
-                counts(&health.counts)
-            );
+            let mut text = format!("{}: {}\n", one_line(&health.database), counts(&health.counts));
             for (style, word, findings) in
                 [(BAD, "problem:", &health.problems), (WARN, "notice:", &health.notices)]
             {

@@ -21,6 +21,7 @@ macro_rules! arguments {
 arguments! {
     Brief { #[schemars(with = "Option<Scopes>")] scope: Option<String> }
     Part { part: Option<String>, offset: Option<usize> }
+    Named { r#ref: Ref }
     One { r#ref: Ref, session_id: Session }
     Many { refs: Vec<Ref>, session_id: Session }
 

@@ -4,16 +4,18 @@ mod args;
 mod edit;
 mod tracker;
 
-use rmcp::model::{JsonObject, Prompt};
-use serde::Serialize;
+use rmcp::model::{JsonObject, Prompt, PromptArgument};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::builtin::Builtin;
 use crate::app::App;
 use crate::app::work::Noted;
 use crate::app::work::bounded::fit;
+use crate::app::work::prompts::PromptInfo;
 use crate::app::work::tasks::Changed;
 use crate::error::Result;
+use crate::tracker::names::Ref;
 use crate::tracker::view::{FactView, TaskView};
 
 /// The tracker's lines in the server's `instructions`.
@@ -26,16 +28,30 @@ find with task_add, and what you have learned with fact_add. A ref is an id such
 pub fn tools(app: &App) -> Vec<Builtin> {
     // The default name is a slot, which must be taken before another server can exit and free its own.
     app.work.actor();
-    tracker::tools().into_iter().chain(edit::tools()).collect()
+    let has_worktrees = app.places().is_ok_and(|places| places.config.worktrees);
+    tracker::tools()
+        .into_iter()
+        .chain(has_worktrees.then(tracker::worktree_remove))
+        .chain(edit::tools())
+        .collect()
 }
 
-pub fn prompts(_app: &App) -> Result<Vec<Prompt>> {
-    Ok(Vec::new())
+pub fn prompts(app: &App) -> Result<Vec<Prompt>> {
+    let task = || {
+        PromptArgument::new("task")
+            .with_description("Its id, or words from its title")
+            .with_required(false)
+    };
+    let prompt = |one: PromptInfo| {
+        Prompt::new(one.name, Some(one.description), one.takes_task.then(|| vec![task()]))
+    };
+    Ok(app.work_prompts().into_iter().map(prompt).collect())
 }
 
 /// The text of the prompt `name`, if it is one of [`prompts`].
-pub fn prompt(_app: &App, _name: &str, _arguments: &JsonObject) -> Result<Option<String>> {
-    Ok(None)
+pub fn prompt(app: &App, name: &str, arguments: &JsonObject) -> Result<Option<String>> {
+    let task = arguments.get("task").and_then(|task| Ref::deserialize(task).ok());
+    app.work_prompt(name, task.as_ref().map(|task| task.0.as_str()))
 }
 
 const MORE_OF_TASK: &str = "task_show(ref, part, offset) gives any field in full";

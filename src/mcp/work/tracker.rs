@@ -102,3 +102,11 @@ pub fn tools() -> Vec<Builtin> {
             |app, a: FactVerify| fact(app.verify_fact(&a.r#ref, a.proof, &a.session_id))),
     ]
 }
+
+/// Listed only where tasks get worktrees.
+pub fn worktree_remove() -> Builtin {
+    let description = "Remove a task's worktree, only once the user has agreed. Its branch stays.";
+    tool("worktree_remove", Destroys, description, |app, a: Named| {
+        Ok(fit(&app.remove_worktree(&a.r#ref)?, ""))
+    })
+}

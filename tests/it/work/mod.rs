@@ -1,8 +1,12 @@
 //! Tests of the tracker: the store, its two fronts, and git mode.
 
 mod bounds;
+mod branches;
+mod clones;
 mod commands;
 mod corvee;
+mod files;
+mod git_mode;
 mod model;
 mod places;
 mod races;

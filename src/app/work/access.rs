@@ -1,0 +1,202 @@
+//! The way into the stores, with the task files and git mode where a project has them.
+
+use std::fs;
+use std::sync::Arc;
+
+use super::keeper::Keeper;
+use super::{Noted, Notes};
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::guard;
+use crate::project::places::{self, MADE_BY, Places};
+use crate::project::{self, Project};
+use crate::store::{self, Caller, Db, Schema, Scope, Store, Tx, held};
+use crate::sync::{self, Folder, GIT_MODE_OFF, Synced};
+use crate::tracker::words::Scopes;
+use crate::tracker::{self, FACT_RENAMED, TASK_RENAMED, names};
+
+static SCHEMA: Schema = Schema {
+    migrations: &[&[store::TABLES, tracker::TABLES, sync::TABLES, guard::TABLES]],
+    kinds: &[tracker::TASKS, tracker::FACTS, tracker::LABELS, guard::SESSIONS],
+};
+
+/// A store, and for the local one what surrounds it.
+pub(super) struct Site {
+    pub store: Arc<Store>,
+    places: Option<Places>,
+}
+
+impl Site {
+    fn is_empty(&self) -> bool {
+        !self.store.exists()
+            && !self
+                .places
+                .as_ref()
+                .is_some_and(|places| places.git_mode || places.has_task_files())
+    }
+
+    fn folder<'a>(&'a self, keeper: &'a Keeper) -> Result<Option<Folder<'a>>> {
+        let places = self.places.as_ref().filter(|places| places.has_files);
+        places.map(|places| Folder::new(&self.store, places, keeper)).transpose()
+    }
+}
+
+impl App {
+    /// Found anew for each call, so that a server follows `git init` or a new config as a command does.
+    pub fn places(&self) -> Result<Places> {
+        Places::find(self.project.as_ref(), self.work.named_dir.as_deref())?
+            .ok_or_else(project::no_project)
+    }
+
+    /// The project's store, or in global-only mode the global one.
+    pub fn nearest_scope(&self) -> Scope {
+        match self.project.is_some() || self.work.named_dir.is_some() {
+            true => Scope::Local,
+            false => Scope::Global,
+        }
+    }
+
+    /// Whether a read could find anything. Opens no database.
+    pub fn has_store(&self, scope: Scope) -> Result<bool> {
+        Ok(!self.site(scope)?.is_empty())
+    }
+
+    /// Runs `query` on one snapshot. A store that was never written reads as empty, and stays unmade.
+    pub fn read<T>(&self, scope: Scope, query: impl FnOnce(&Db) -> Result<T>) -> Result<Noted<T>> {
+        self.read_at(&self.site(scope)?, query)
+    }
+
+    /// Runs `change` in one durable transaction, with all that git mode adds. It may be run again
+    /// after a pull, so it must have no effect outside `Tx`.
+    pub fn write<T>(
+        &self,
+        scope: Scope,
+        session: Option<&str>,
+        mut change: impl FnMut(&Tx) -> Result<T>,
+    ) -> Result<Noted<T>> {
+        let (site, caller) = (self.site(scope)?, self.work.caller(session)?);
+        let is_new = !site.store.exists();
+        let (keeper, change) = (Keeper::new(self), |tx: &Tx| Ok(Noted::of(tx, change(tx)?)));
+        let result = match site.folder(&keeper)? {
+            None => site.store.write(&caller, change),
+            Some(folder) => folder.write(&caller, change).map(|mut noted| {
+                noted.notes.modified_files = folder.modified_files();
+                with_warnings(noted, &folder)
+            }),
+        };
+        if is_new {
+            self.sign(&site);
+        }
+        result.inspect_err(|error| tell_once(&site, &caller, error))
+    }
+
+    /// A transaction for tables that no event fills and no clone shares. It starts no git.
+    pub fn write_unshared<T>(
+        &self,
+        scope: Scope,
+        change: impl FnOnce(&Tx) -> Result<T>,
+    ) -> Result<T> {
+        self.site(scope)?.store.write(&self.work.caller(None)?, change)
+    }
+
+    /// Commits, pulls and pushes now.
+    pub fn sync(&self) -> Result<Noted<Synced>> {
+        self.sync_within(3)
+    }
+
+    /// The tasks that the project has are kept, and united with the remote's.
+    pub fn init_git_mode(&self, remote: Option<&str>) -> Result<Noted<Synced>> {
+        let outer = self.project.as_ref().and_then(|project| project.git.as_ref());
+        sync::setup::init(&self.places()?, outer, remote)?;
+        // A first fetch brings the whole history.
+        self.sync_within(30)
+    }
+
+    /// `patience` multiplies the time that a write gives the remote.
+    fn sync_within(&self, patience: u32) -> Result<Noted<Synced>> {
+        let (site, keeper) = (self.site(Scope::Local)?, Keeper::new(self));
+        let folder = site
+            .folder(&keeper)?
+            .filter(|_| site.places.as_ref().is_some_and(|places| places.git_mode));
+        let folder = folder.ok_or_else(|| {
+            GIT_MODE_OFF
+                .error("Git mode is off, so there is nothing to sync")
+                .hint("Run `taskrig git init [REMOTE]`.")
+        })?;
+        let synced = Noted { value: folder.sync(patience)?, notes: Notes::default() };
+        Ok(with_warnings(synced, &folder))
+    }
+
+    pub(super) fn read_at<T>(
+        &self,
+        site: &Site,
+        query: impl FnOnce(&Db) -> Result<T>,
+    ) -> Result<Noted<T>> {
+        let caller = self.work.caller(None)?;
+        let (keeper, query) = (Keeper::new(self), |db: &Db| Ok(Noted::of(db, query(db)?)));
+        let result = match site.folder(&keeper)? {
+            None => site.store.read(&caller, query),
+            Some(folder) => folder.read(&caller, query).map(|noted| with_warnings(noted, &folder)),
+        };
+        result.inspect_err(|error| tell_once(site, &caller, error))
+    }
+
+    /// Asks each of the stores that has anything, the local one first.
+    pub(super) fn read_each<T>(
+        &self,
+        scopes: Scopes,
+        query: impl Fn(&Db) -> Result<T>,
+    ) -> Result<Noted<Vec<T>>> {
+        let scopes: &[Scope] = match (scopes, self.nearest_scope()) {
+            (Scopes::Local, _) => &[Scope::Local],
+            (Scopes::All, Scope::Local) if places::data_dir().is_err() => &[Scope::Local],
+            (Scopes::All, Scope::Local) => &[Scope::Local, Scope::Global],
+            _ => &[Scope::Global],
+        };
+        let mut all = Noted { value: Vec::new(), notes: Notes::default() };
+        for scope in scopes {
+            let site = self.site(*scope)?;
+            if !site.is_empty() {
+                let one = self.read_at(&site, &query)?;
+                all.value.push(one.value);
+                all.notes.warnings.extend(one.notes.warnings);
+            }
+        }
+        Ok(all)
+    }
+
+    pub(super) fn site(&self, scope: Scope) -> Result<Site> {
+        let places = (scope == Scope::Local).then(|| self.places()).transpose()?;
+        let folder = match &places {
+            Some(places) => places.store_dir.clone(),
+            None => places::data_dir()?,
+        };
+        let slot = &mut held(&self.work.stores)[scope as usize];
+        slot.take_if(|store| store.folder() != folder);
+        let store = slot.get_or_insert_with(|| Arc::new(Store::new(&folder, scope, &SCHEMA)));
+        Ok(Site { store: Arc::clone(store), places })
+    }
+
+    /// Notes which folder of the checkout made a new database, so that a config that is later added
+    /// to that folder finds it again.
+    fn sign(&self, site: &Site) {
+        if let (Some(Project { root, git: Some(git) }), Some(_)) = (&self.project, &site.places)
+            && let Ok(inner) = root.strip_prefix(&git.top)
+        {
+            let _ =
+                fs::write(site.store.folder().join(MADE_BY), inner.to_string_lossy().as_bytes());
+        }
+    }
+}
+
+/// If this fails, the actor is merely told again.
+fn tell_once(site: &Site, caller: &Caller, error: &Error) {
+    if matches!(error.code(), TASK_RENAMED | FACT_RENAMED) {
+        let _ = site.store.write(caller, |tx| names::mark_told(tx, error));
+    }
+}
+
+fn with_warnings<T>(mut noted: Noted<T>, folder: &Folder) -> Noted<T> {
+    noted.notes.warnings.extend(folder.take_warnings());
+    noted
+}
