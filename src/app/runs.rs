@@ -48,6 +48,7 @@ impl App {
 
     /// Runs of earlier servers and of the CLI have logs too.
     pub fn log_of_run(&self, id: &str) -> Result<PathBuf> {
+        self.runs.find(id).inspect(|run| run.restore_log());
         self.logs()?
             .runs()
             .into_iter()

@@ -122,7 +122,13 @@ pub fn logs(
         let max_bytes = (!output.json).then_some(usize::MAX);
         let page = read_page(
             &path,
-            &PageRequest { offset, limit: limit.or(max_bytes.map(|_| u64::MAX)), grep, max_bytes },
+            &PageRequest {
+                offset,
+                limit: limit.or(max_bytes.map(|_| u64::MAX)),
+                grep,
+                column: None,
+                max_bytes,
+            },
         )?;
         output.result(&page, || page.text.clone());
     } else {

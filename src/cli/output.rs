@@ -5,6 +5,9 @@ use std::fmt::{Display, Write as _};
 use std::io::Write;
 use std::process::ExitCode;
 
+use anstream::adapter::strip_str;
+use anstream::stream::{AsLockedWrite, RawStream};
+use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
@@ -51,23 +54,25 @@ impl Output {
 
 /// Writes `text` to stdout as whole lines.
 pub fn say(text: impl AsRef<str>) {
-    write_lines(anstream::stdout().lock(), text.as_ref());
+    write_lines(std::io::stdout().lock(), text.as_ref());
 }
 
 /// Writes `text` to stderr as whole lines.
 pub fn note(text: impl AsRef<str>) {
-    write_lines(anstream::stderr().lock(), text.as_ref());
+    write_lines(std::io::stderr().lock(), text.as_ref());
 }
 
 pub fn warn(text: &str) {
     note(format!("{} {}", paint(WARN, "warning:"), printable(text)));
 }
 
-fn write_lines(mut stream: impl Write, text: &str) {
-    if !text.is_empty() {
-        let end = if text.ends_with('\n') { "" } else { "\n" };
-        let _ = stream.write_all(format!("{text}{end}").as_bytes());
-    }
+fn write_lines(mut stream: impl RawStream + AsLockedWrite, text: &str) {
+    let text = format!("{text}{}", if text.is_empty() || text.ends_with('\n') { "" } else { "\n" });
+    let _ = match AutoStream::choice(&stream) {
+        // The stream would strip the colours too, but with a write for each piece between them.
+        ColorChoice::Never => stream.write_all(strip_str(&text).to_string().as_bytes()),
+        choice => AutoStream::new(stream, choice).write_all(text.as_bytes()),
+    };
 }
 
 pub fn paint(style: Style, text: impl Display) -> String {

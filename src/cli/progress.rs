@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use super::output::{BAD, BOLD, DIM, GOOD, Output, WARN, note, paint, warn};
 use crate::plan::Plan;
@@ -16,18 +17,22 @@ use crate::text::printable;
 
 const PROBLEMS_SHOWN: usize = 10;
 
-pub fn observer() -> Observer {
+/// Cancels `unread` when the output's reader has gone, as `head` does.
+pub fn observer(unread: CancellationToken) -> Observer {
     let is_mid_line = AtomicBool::new(false);
     Arc::new(move |event| {
         let line = match event {
             Event::Output(stream, bytes) => {
                 let write =
                     |sink: &mut dyn Write| sink.write_all(bytes).and_then(|()| sink.flush());
-                let _ = if stream == Stream::Stdout {
+                let written = if stream == Stream::Stdout {
                     write(&mut std::io::stdout())
                 } else {
                     write(&mut std::io::stderr())
                 };
+                if written.is_err_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+                    unread.cancel();
+                }
                 return is_mid_line.store(!bytes.ends_with(b"\n"), Ordering::Relaxed);
             }
             Event::Started { label, command } => format!(

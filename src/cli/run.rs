@@ -7,12 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap_complete::ArgValueCandidates;
+use futures_util::future::join_all;
+use tokio_util::sync::CancellationToken;
 
 use super::output::Output;
 use super::{ask, progress};
 use crate::app::App;
 use crate::error::{Front, Result};
-use crate::os::{self, Attachment, Signal, Signals};
+use crate::os::{self, Attachment, Input, Signal, Signals};
 use crate::plan::Plan;
 use crate::run::{Patience, Report, Run, Status};
 use crate::tasks_json::json::Object;
@@ -82,14 +84,24 @@ pub(super) fn to_the_end(
     show: impl FnOnce(&Run, &Report),
 ) -> Result<Report> {
     let terminal_output = !output.json && stdout().is_terminal() && stderr().is_terminal();
-    let attachment = Attachment { input: true, foreground: os::has_terminal(), terminal_output };
+    let attachment = Attachment {
+        input: Input::Ours,
+        foreground: os::has_terminal(),
+        terminal_output,
+        is_one_off: true,
+    };
     super::block_on(async |mut signals| {
-        let run =
-            app.start_run(plan, None, attachment, (!output.json).then(progress::observer))?.run;
+        let unread = CancellationToken::new();
+        let observer = (!output.json).then(|| progress::observer(unread.clone()));
+        let mut run = app.start_run(plan, None, attachment, observer)?.run;
         let interruption = tokio::select! {
             biased;
             signal = signals.next() => Some(signal),
-            () = attend(&run, output.json) => None,
+            () = unread.cancelled() => Some(Signal::BrokenPipe),
+            failed = attend(&run, output.json) => {
+                run = failed.unwrap_or(run);
+                None
+            }
         };
         if let Some(signal) = interruption {
             interrupt(app, &run, signal, attachment, &mut signals).await;
@@ -106,16 +118,18 @@ pub(super) fn to_the_end(
 }
 
 /// A script gets its answer when an agent would. A person who starts a watcher wants it to go on.
-async fn attend(run: &Run, is_for_script: bool) {
-    if is_for_script {
-        return run.wait(Patience::FirstReady).await;
+/// Gives the watcher that was waited for and failed, if one did.
+async fn attend(run: &Run, is_for_script: bool) -> Option<Arc<Run>> {
+    run.wait(if is_for_script { Patience::FirstReady } else { Patience::End }).await;
+    if is_for_script
+        || run.summary().status != Status::Passed
+        || !ends_in_background(run, run.plan.steps.len() - 1)
+    {
+        return None;
     }
-    run.wait(Patience::End).await;
-    if run.summary().status == Status::Passed && ends_in_background(run, run.plan.steps.len() - 1) {
-        for dependency in run.live_dependencies() {
-            dependency.wait(Patience::End).await;
-        }
-    }
+    let watchers = run.background_dependencies();
+    join_all(watchers.iter().map(|watcher| watcher.wait(Patience::End))).await;
+    watchers.into_iter().find(|watcher| !watcher.summary().status.is_ok())
 }
 
 /// Whether the last thing that `step` does is to start a background task.
@@ -152,7 +166,7 @@ async fn interrupt(
             _ = signals.next() => {}
         }
     }
-    futures_util::future::join_all(runs.iter().map(Run::stop)).await;
+    join_all(runs.iter().map(Run::stop)).await;
 }
 
 fn exit_code(report: &Report) -> ExitCode {

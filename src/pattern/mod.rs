@@ -1,6 +1,6 @@
 //! JavaScript's regular expressions, matched in bounded time.
 //!
-//! Most translate to the `regex` crate, which is linear. Those with look-around or back-references
+//! Most translate for the engine of the `regex` crate, which is linear. Those with look-around or back-references
 //! go to a backtracking engine with a limit, and only for text that could match without them.
 
 mod needles;
@@ -8,7 +8,11 @@ mod translate;
 
 use std::time::{Duration, Instant};
 
-use regex::{CaptureLocations, Regex};
+use regex_automata::Input;
+use regex_automata::meta::{Cache, Regex};
+use regex_automata::util::captures;
+
+pub use needles::Needles;
 
 const MAX_PATTERN_BYTES: usize = 16 << 10;
 const MAX_BACKTRACKS: usize = 200_000;
@@ -19,8 +23,12 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub struct Pattern {
     /// The pattern itself, or where there is an `exact` one, a looser one.
     linear: Regex,
-    locations: CaptureLocations,
+    /// Our own, since a shared one is slow for all but the first thread that used it.
+    cache: Cache,
+    groups: captures::Captures,
     exact: Option<fancy_regex::Regex>,
+    /// Texts of which every match holds at least one, if there are a few worth searching for.
+    pub needles: Option<Vec<Vec<u8>>>,
     time_on_slow_lines: Duration,
     /// Whether some text was passed over as too costly.
     pub gave_up: bool,
@@ -46,17 +54,20 @@ impl Pattern {
                 .trim_start_matches("error: ")
                 .to_owned()
         };
-        let linear = Regex::new(&translated.loose).map_err(|e| cause(&e))?;
+        let syntax = regex_syntax::parse(&translated.loose).map_err(|e| cause(&e))?;
+        let linear = Regex::builder().build_from_hir(&syntax).map_err(|e| cause(&e))?;
         let exact = translated.exact.map(|exact| {
             fancy_regex::RegexBuilder::new(&exact)
                 .backtrack_limit(MAX_BACKTRACKS)
                 .build()
                 .map_err(|e| cause(&e))
         });
-        let locations = linear.capture_locations();
+        let (cache, groups) = (linear.create_cache(), linear.create_captures());
         Ok(Self {
             linear,
-            locations,
+            cache,
+            groups,
+            needles: needles::required(&syntax),
             exact: exact.transpose()?,
             time_on_slow_lines: Duration::ZERO,
             gave_up: false,
@@ -70,26 +81,25 @@ impl Pattern {
         Self::new(&format!("^(?:{source})$"))
     }
 
-    /// Texts of which every match holds at least one, if there are a few worth searching for.
-    pub fn needles(&self) -> Option<Vec<Vec<u8>>> {
-        needles::of(self.linear.as_str())
+    fn matches_loosely(&mut self, text: &str) -> bool {
+        self.linear.search_half_with(&mut self.cache, &Input::new(text).earliest(true)).is_some()
     }
 
     pub fn is_match(&mut self, text: &str) -> bool {
         if self.exact.is_some() {
             self.captures(text).is_some()
         } else {
-            self.linear.is_match(text)
+            self.matches_loosely(text)
         }
     }
 
     pub fn captures<'t>(&mut self, text: &'t str) -> Option<Captures<'t>> {
-        let Some(exact) = &self.exact else {
-            self.linear.captures_read(&mut self.locations, text)?;
-            let group = |index| self.locations.get(index).map(|(start, end)| &text[start..end]);
-            return Some((0..self.locations.len()).map(group).collect());
-        };
-        if !self.linear.is_match(text) {
+        if self.exact.is_none() {
+            self.linear.search_captures_with(&mut self.cache, &Input::new(text), &mut self.groups);
+            let groups = self.groups.iter().map(|group| text.get(group?.range()));
+            return self.groups.is_match().then(|| groups.collect());
+        }
+        if !self.matches_loosely(text) {
             return None;
         }
         if self.time_on_slow_lines > PATIENCE {
@@ -97,7 +107,7 @@ impl Pattern {
             return None;
         }
         let start = Instant::now();
-        let found = exact.captures(text);
+        let found = self.exact.as_ref()?.captures(text);
         self.time_on_slow_lines +=
             Some(start.elapsed()).filter(|time| *time > SLOW_LINE).unwrap_or_default();
         self.gave_up |= found.is_err();

@@ -1,21 +1,45 @@
 //! Finds the literal texts that a pattern cannot match without, so that output can be searched
 //! for those in bulk and the pattern tried only on the lines that have one.
 
+use regex_automata::util::prefilter::Prefilter;
+use regex_automata::{MatchKind, Span};
 use regex_syntax::hir::literal::Extractor;
 use regex_syntax::hir::{Hir, HirKind};
 
-type Needles = Vec<Vec<u8>>;
+type Texts = Vec<Vec<u8>>;
 
 const MOST: usize = 16;
 const SHORTEST: usize = 2;
 /// Beyond this, a longer needle is no rarer.
 const LONG_ENOUGH: usize = 6;
 
-pub fn of(pattern: &str) -> Option<Needles> {
-    required(&regex_syntax::parse(pattern).ok()?)
+/// Finds any of a few texts, with vector instructions where the machine has them.
+pub struct Needles(Prefilter);
+
+impl Needles {
+    pub fn new(texts: &[impl AsRef<[u8]>]) -> Option<Self> {
+        // The search goes by four bytes. Those that end `error:` are far rarer than those that start it.
+        let sharpest = |text: &[u8]| {
+            let start = if text.last().is_some_and(u8::is_ascii_punctuation) {
+                text.len().saturating_sub(4)
+            } else {
+                0
+            };
+            text[start..].to_vec()
+        };
+        let texts: Vec<_> = texts.iter().map(|text| sharpest(text.as_ref())).collect();
+        Prefilter::new(MatchKind::LeftmostFirst, &texts).map(Self)
+    }
+
+    /// The first place from `start` on that may be inside one of the texts.
+    pub fn find(&self, text: &[u8], start: usize) -> Option<usize> {
+        self.0
+            .find(text, Span { start: start.min(text.len()), end: text.len() })
+            .map(|found| found.start)
+    }
 }
 
-fn required(hir: &Hir) -> Option<Needles> {
+pub(super) fn required(hir: &Hir) -> Option<Texts> {
     if let HirKind::Alternation(branches) = hir.kind() {
         return Some(branches.iter().map(required).collect::<Option<Vec<_>>>()?.concat());
     }
@@ -39,9 +63,9 @@ fn flatten<'a>(hir: &'a Hir, parts: &mut Vec<&'a Hir>) {
     }
 }
 
-fn prefixes(hir: &Hir) -> Option<Needles> {
+fn prefixes(hir: &Hir) -> Option<Texts> {
     let found = Extractor::new().limit_class(3).limit_total(MOST).extract(hir);
-    let needles: Needles =
+    let needles: Texts =
         found.literals()?.iter().map(|literal| literal.as_bytes().to_vec()).collect();
     let is_useful =
         |needle: &Vec<u8>| needle.len() >= SHORTEST && !needle.iter().all(u8::is_ascii_whitespace);

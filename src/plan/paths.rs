@@ -23,7 +23,9 @@ pub fn inside(path: &Path, folders: &[Folder], what: &str) -> Result<PathBuf> {
     };
     // After a link, `..` means one thing to the system and another to the eye. Both must stay inside.
     if is_inside(path) && is_inside(&clean) {
-        return Ok(clean);
+        // One that reaches the workspace through a link is given by its name inside it.
+        let is_direct = folders.iter().any(|folder| clean.starts_with(&folder.path));
+        return Ok(resolve(&clean, &mut 0).filter(|_| !is_direct).unwrap_or(clean));
     }
     Err(OUTSIDE_WORKSPACE
         .error(format!("{what} lies outside the workspace"))

@@ -26,6 +26,8 @@ pub struct CallerText {
     pub value: String,
     /// The value's words, if its input has `split`.
     pub words: Option<Vec<String>>,
+    /// How much of its start is the workspace's own path, which the caller did not choose.
+    pub given_bytes: usize,
     pub may_start_with_dash: bool,
     pub is_secret: bool,
 }

@@ -250,6 +250,7 @@ impl<'a> Expander<'a> {
             name: name.into(),
             value,
             words: None,
+            given_bytes: 0,
             may_start_with_dash: false,
             is_secret: false,
         }
@@ -274,8 +275,12 @@ impl<'a> Expander<'a> {
             .filter(|f| file.starts_with(&f.path))
             .max_by_key(|f| f.path.as_os_str().len());
         let base = &self.folder("relativeFile", folder).unwrap_or(own).path;
-        let value = part(&file, base, &containing.unwrap_or(own).path);
-        Ok(self.callers("file", value).into())
+        let containing = &containing.unwrap_or(own).path;
+        let value = part(&file, base, containing);
+        let given_bytes = value
+            .strip_prefix(&*containing.to_string_lossy())
+            .map_or(0, |rest| value.len() - rest.len());
+        Ok(CallerText { given_bytes, ..self.callers("file", value) }.into())
     }
 
     fn input(&mut self, id: &str) -> Result<Text> {

@@ -12,52 +12,94 @@ const BELL: u8 = 7;
 
 /// A line is held back for its end up to this length, and then passed on in parts.
 const MAX_HELD: usize = 64 << 10;
+const MAX_UNFINISHED: usize = 4096;
+
+const URL_RESERVED: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 #[derive(Default)]
 pub struct Lines {
     secrets: Option<AhoCorasick>,
+    /// What `secrets` finds.
+    forms: Vec<String>,
+    /// The start of a line that has not ended.
+    held: Vec<u8>,
     cleaned: Vec<u8>,
 }
 
 impl Lines {
     pub fn masking(secrets: &[String]) -> Self {
         // Line by line, since output is cut at line ends.
-        let parts: Vec<_> = secrets
-            .iter()
-            .flat_map(|secret| secret.split(['\n', '\r']))
-            .filter(|part| !part.trim().is_empty())
-            .collect();
+        let parts =
+            secrets.iter().flat_map(|secret| secret.split(|c: char| c.is_control() && c != '\t'));
+        let forms: Vec<_> =
+            parts.filter(|part| !part.trim().is_empty()).flat_map(spellings).collect();
         let finder =
-            || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&parts).ok();
-        Self { secrets: if parts.is_empty() { None } else { finder() }, cleaned: Vec::new() }
+            || AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&forms).ok();
+        Self { secrets: if forms.is_empty() { None } else { finder() }, forms, ..Self::default() }
     }
 
     pub fn has_secrets(&self) -> bool {
         self.secrets.is_some()
     }
 
-    /// Takes what is ready from the front of `raw` and gives it to `receive`: whole lines, or a
-    /// part of a very long one. With `is_last`, takes everything.
-    pub fn take(&mut self, raw: &mut Vec<u8>, is_last: bool, mut receive: impl FnMut(&[u8])) {
-        let whole = if is_last { raw.len() } else { memrchr(b'\n', raw).map_or(0, |end| end + 1) };
-        if whole > 0 {
-            receive(self.clean(&raw[..whole]));
-            raw.drain(..whole);
+    /// Gives `receive` what `raw` makes ready: whole lines, or a part of a very long one.
+    pub fn take(&mut self, raw: &[u8], mut receive: impl FnMut(&[u8])) {
+        let (mut whole, rest) = raw.split_at(memrchr(b'\n', raw).map_or(0, |end| end + 1));
+        let mut held = std::mem::take(&mut self.held);
+        if let Some(end) = memchr(b'\n', whole).filter(|_| !held.is_empty()) {
+            held.extend_from_slice(&whole[..=end]);
+            receive(self.clean(&held));
+            held.clear();
+            whole = &whole[end + 1..];
         }
-        if raw.len() > MAX_HELD {
+        if !whole.is_empty() {
+            receive(self.clean(whole));
+        }
+        held.extend_from_slice(rest);
+        if held.len() > MAX_HELD {
             // A progress bar that never ends its line comes to little once it is cleaned.
-            let returns = raw.ends_with(b"\r");
+            let returns = held.ends_with(b"\r");
             let reserve = self.secrets.as_ref().map_or(0, AhoCorasick::max_pattern_len);
-            let mut held = self.clean(raw).to_vec();
-            if held.len() > MAX_HELD / 2 + reserve {
+            let mut text = self.clean(&held);
+            if text.len() > MAX_HELD / 2 + reserve {
                 // The end may be the start of a password.
-                let cut = held.len() - reserve;
-                receive(&held[..cut]);
-                held.drain(..cut);
+                let (ready, kept) = text.split_at(text.len() - reserve);
+                receive(ready);
+                text = kept;
             }
-            raw.clear();
-            raw.extend(held.into_iter().chain(returns.then_some(b'\r')));
+            held = [text, if returns { b"\r" } else { b"" }].concat();
         }
+        self.held = held;
+    }
+
+    /// At the end of the output, gives `receive` a last line that has no line feed.
+    pub fn finish(&mut self, receive: impl FnOnce(&[u8])) {
+        let held = std::mem::take(&mut self.held);
+        match self.clean(&held) {
+            [] => {}
+            text => receive(text),
+        }
+    }
+
+    /// The line that is still being written, such as a prompt, if it is short. An end that could be
+    /// the start of a password is left off.
+    pub fn unfinished(&mut self) -> Vec<u8> {
+        let held = std::mem::take(&mut self.held);
+        let mut text = self.clean(&held).to_vec();
+        self.held = held;
+        let could_start_secret = |start: &usize| {
+            self.forms.iter().any(|form| form.as_bytes().starts_with(&text[*start..]))
+        };
+        if text.len() > MAX_UNFINISHED {
+            return Vec::new();
+        }
+        text.truncate((0..text.len()).find(could_start_secret).unwrap_or(text.len()));
+        text
+    }
+
+    pub fn is_mid_line(&self) -> bool {
+        !self.held.is_empty()
     }
 
     /// `text` without its passwords.
@@ -66,22 +108,34 @@ impl Lines {
         secrets.replace_all(text, &vec![MASK; secrets.patterns_len()])
     }
 
-    pub fn clean<'a>(&'a mut self, raw: &'a [u8]) -> &'a [u8] {
-        let is_plain = memchr3(ESCAPE, b'\r', BACKSPACE, raw).is_none();
-        if !is_plain {
-            self.cleaned.clear();
-            strip(raw, &mut self.cleaned);
+    fn clean<'a>(&'a mut self, raw: &'a [u8]) -> &'a [u8] {
+        if self.secrets.is_none() && memchr3(ESCAPE, b'\r', BACKSPACE, raw).is_none() {
+            return raw;
         }
-        let text = if is_plain { raw } else { &self.cleaned };
-        match self.secrets.as_ref().filter(|secrets| secrets.is_match(text)) {
-            Some(secrets) => {
-                self.cleaned = secrets.replace_all_bytes(text, &vec![MASK; secrets.patterns_len()])
-            }
-            None if is_plain => return raw,
-            None => {}
+        self.cleaned.clear();
+        strip(raw, &mut self.cleaned);
+        if let Some(secrets) = &self.secrets {
+            // A reader never sees these, so a password with them between its letters would show.
+            self.cleaned.retain(|byte| !byte.is_ascii_control() || matches!(byte, b'\n' | b'\t'));
+            self.cleaned =
+                secrets.replace_all_bytes(&self.cleaned, &vec![MASK; secrets.patterns_len()]);
         }
         &self.cleaned
     }
+}
+
+/// A password as it stands, and as a shell's trace, JSON, Python's `repr` and a URL would print it.
+fn spellings(secret: &str) -> [String; 6] {
+    let doubled = secret.replace('\\', r"\\");
+    let encoded = percent_encoding::utf8_percent_encode(secret, URL_RESERVED).to_string();
+    [
+        secret.into(),
+        secret.replace('\'', r"'\''"),
+        doubled.replace('"', "\\\""),
+        doubled.replace('\'', r"\'"),
+        doubled,
+        encoded,
+    ]
 }
 
 /// Text written after a return to the start of a line replaces that line.

@@ -9,7 +9,7 @@ use path_clean::PathClean;
 use crate::tasks_json::FileLocation;
 
 /// Bounds the time and memory of `fileLocation: search`.
-const MAX_SEARCHED_FILES: usize = 100_000;
+const MAX_SEARCHED_FILES: usize = 50_000;
 
 pub struct Locator {
     workspace: PathBuf,
@@ -33,13 +33,14 @@ impl Locator {
                 Some(under(folder)).filter(|path| path.clean().exists())
             }
             FileLocation::Search { include, exclude } => {
-                self.search(Path::new(&printed), include, exclude)
+                self.search(Path::new(&printed), include, exclude, false).into_iter().next()
             }
             FileLocation::NearTask => {
                 let near =
                     self.cwd.ancestors().take_while(|folder| folder.starts_with(&self.workspace));
-                near.map(|folder| folder.join(&printed))
-                    .find(|path| path.exists())
+                let found = near.map(|folder| folder.join(&printed)).find(|path| path.exists());
+                found
+                    .or_else(|| self.only_source(&printed))
                     .or_else(|| Some(self.cwd.join(&printed)))
             }
         };
@@ -47,10 +48,25 @@ impl Locator {
         path.strip_prefix(&self.workspace).unwrap_or(&path).to_string_lossy().replace('\\', "/")
     }
 
-    fn search(&mut self, ending: &Path, include: &[String], exclude: &[String]) -> Option<PathBuf> {
+    /// A build may change folder as it goes, as `make -C` does.
+    fn only_source(&mut self, printed: &str) -> Option<PathBuf> {
+        let (ending, workspace) =
+            (printed.trim_start_matches("../"), self.workspace.to_string_lossy().into_owned());
+        let mut found = self.search(Path::new(ending), &[workspace], &[], true);
+        found.pop().filter(|_| found.is_empty())
+    }
+
+    /// The files whose path ends in `ending`, the nearest first.
+    fn search(
+        &mut self,
+        ending: &Path,
+        include: &[String],
+        exclude: &[String],
+        skips_ignored: bool,
+    ) -> Vec<PathBuf> {
         let files = self
             .searched
-            .entry([include, &[String::new()], exclude].concat())
+            .entry([include, &[skips_ignored.to_string()], exclude].concat())
             .or_insert_with(|| {
                 let mut files: HashMap<_, Vec<_>> = HashMap::new();
                 let walk = |folder: &String| {
@@ -60,7 +76,7 @@ impl Locator {
                         entry.file_name() != ".git" && !excluded.iter().any(|e| e == entry.path())
                     };
                     ignore::WalkBuilder::new(Path::new(folder).clean())
-                        .standard_filters(false)
+                        .standard_filters(skips_ignored)
                         .filter_entry(is_wanted)
                         .build()
                 };
@@ -70,8 +86,9 @@ impl Locator {
                 files
             });
         let ending = ending.clean();
-        let candidates =
-            files.get(ending.file_name()?)?.iter().filter(|path| path.ends_with(&ending));
-        candidates.min_by_key(|path| (path.components().count(), *path)).cloned()
+        let namesakes = ending.file_name().and_then(|name| files.get(name)).into_iter().flatten();
+        let mut found: Vec<_> = namesakes.filter(|path| path.ends_with(&ending)).cloned().collect();
+        found.sort_by_key(|path| (path.components().count(), path.clone()));
+        found
     }
 }

@@ -6,15 +6,13 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use aho_corasick::{AhoCorasick, MatchKind};
-use memchr::memmem;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cycles::{self, Signals, Turn};
 use super::fields::Fields;
 use super::list::{Found, List};
 use super::{Findings, Locator, Stream, line_around};
-use crate::pattern::Pattern;
+use crate::pattern::{Needles, Pattern};
 use crate::tasks_json::{Matcher, Severity};
 
 /// Matchers see only this much of a line.
@@ -41,7 +39,7 @@ pub struct Scanner {
     /// Those with more lines first, as VS Code tries them.
     matchers: Vec<Compiled>,
     signals: Vec<Signals>,
-    needles: Option<AhoCorasick>,
+    needles: Option<Needles>,
     look_back: usize,
     locator: Locator,
     positions: [Position; 2],
@@ -49,6 +47,8 @@ pub struct Scanner {
     seen: HashSet<u64>,
     /// How many problems there were before this batch's standard output.
     settled: usize,
+    /// Two ends in one batch are two parts of one build, and the second must not erase the first.
+    has_just_ended: bool,
     pub findings: Findings,
 }
 
@@ -85,11 +85,9 @@ impl Scanner {
             .iter()
             .filter_map(|one| one.patterns.last())
             .chain(signals.iter().flat_map(|s| [&s.begins, &s.ends]));
-        let needles = triggers.map(Pattern::needles).collect::<Option<Vec<_>>>();
+        let needles = triggers.map(|pattern| pattern.needles.clone()).collect::<Option<Vec<_>>>();
         Self {
-            needles: needles.and_then(|all| {
-                AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(all.concat()).ok()
-            }),
+            needles: needles.and_then(|all| Needles::new(&all.concat())),
             look_back: compiled
                 .iter()
                 .map(|one| one.patterns.len() - 1 + one.matcher.gap)
@@ -101,12 +99,14 @@ impl Scanner {
             positions: Default::default(),
             seen: HashSet::new(),
             settled: 0,
+            has_just_ended: false,
             findings,
         }
     }
 
     /// Says that what follows was read at one time. The order between its two streams is not known.
     pub fn begin_batch(&mut self) {
+        self.has_just_ended = false;
         self.settled = self.findings.current.len();
     }
 
@@ -119,21 +119,21 @@ impl Scanner {
         // Lines before this belong to a problem or to an earlier cycle.
         let mut floor = next;
         let mut new_cycle = None;
-        // Two ends in one breath are two parts of one build, and the second must not erase the first.
-        let mut has_ended_cycle = false;
         while next < text.len() {
-            let skipped = match &self.needles {
-                Some(needles) if position.looping.is_none() => {
-                    needles.find(&text[next..]).map(|found| found.start())
-                }
-                _ => Some(0),
+            let found = match &self.needles {
+                Some(needles) if position.looping.is_none() => needles.find(text, next),
+                _ => Some(next),
             };
-            let Some(skipped) = skipped else { break };
-            let range = line_around(text, next + skipped);
+            let Some(found) = found else { break };
+            let range = line_around(text, found);
             let line = decode(&text[range.clone()]);
             next = range.end + 1;
-            let turn =
-                cycles::turn(&mut self.signals, &mut self.findings.watch, &line, !has_ended_cycle);
+            let turn = cycles::turn(
+                &mut self.signals,
+                &mut self.findings.watch,
+                &line,
+                !self.has_just_ended,
+            );
             match &turn {
                 Some(Turn::Begin(matchers)) => {
                     self.begin_cycle(matchers, unordered.take().unwrap_or_default());
@@ -142,7 +142,7 @@ impl Scanner {
                 Some(Turn::End { matchers, was_announced }) => {
                     self.end_cycle(matchers);
                     new_cycle = new_cycle.or((!was_announced).then_some(0));
-                    has_ended_cycle = true;
+                    self.has_just_ended = true;
                 }
                 Some(Turn::Partial) | None => {}
             }
@@ -289,8 +289,7 @@ impl Compiled {
 }
 
 fn is_plainly_a_warning(line: &str) -> bool {
-    let has = |word: &[u8]| memmem::find(line.as_bytes(), word).is_some();
-    has(b"arning") && !has(b"rror")
+    line.contains("arning") && !line.contains("rror")
 }
 
 fn decode(line: &[u8]) -> Cow<'_, str> {

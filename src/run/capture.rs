@@ -9,33 +9,17 @@ use super::{Event, Run};
 use crate::mutex::lock;
 use crate::problems::{Lines, Locator, Scanner, Stream};
 
-const MAX_UNFINISHED_BYTES: usize = 1000;
-
-/// Output that has been read and not yet taken.
-#[derive(Default)]
-pub struct Batch {
-    /// Standard output and standard error.
-    pub raw: [Vec<u8>; 2],
-    /// How much of each was there the last time: the start of a line that had not ended.
-    pub seen: [usize; 2],
-    pub is_last: bool,
-}
-
-impl Batch {
-    pub fn has_news(&self) -> bool {
-        self.raw
-            .iter()
-            .zip(self.seen)
-            .any(|(raw, seen)| raw.len() > if self.is_last { 0 } else { seen })
-    }
-}
+/// What was read at one time from standard output and from standard error.
+pub type Batch = [Vec<u8>; 2];
 
 pub struct Capture {
     run: Arc<Run>,
     step: usize,
     cwd: PathBuf,
     started: Instant,
-    lines: Lines,
+    lines: [Lines; 2],
+    /// With passwords, the observer gets cleaned text: this much of each unfinished line so far.
+    echoed: [Vec<u8>; 2],
     /// Made with the first output, since compiling patterns takes longer than a short task.
     scanner: Option<Scanner>,
     output: Arc<Mutex<[Excerpt; 2]>>,
@@ -43,14 +27,17 @@ pub struct Capture {
 
 impl Capture {
     pub fn new(run: Arc<Run>, step: usize, cwd: &Path) -> Self {
-        let (lines, output) =
-            (Lines::masking(&run.plan.secrets), run.state().steps[step].output.clone());
+        let (lines, output) = (
+            Stream::BOTH.map(|_| Lines::masking(&run.plan.secrets)),
+            run.state().steps[step].output.clone(),
+        );
         Self {
             run,
             step,
             cwd: cwd.to_owned(),
             started: Instant::now(),
             lines,
+            echoed: Default::default(),
             scanner: None,
             output,
         }
@@ -58,15 +45,16 @@ impl Capture {
 
     /// Says why the process could not start, where its own complaints would have gone.
     pub fn say(mut self, message: &str) {
-        self.take(&mut Batch {
-            raw: [Vec::new(), format!("{message}\n").into()],
-            seen: [0; 2],
-            is_last: true,
-        });
+        self.take(&[Vec::new(), format!("{message}\n").into()], true);
+    }
+
+    /// Whether the end of the output would complete a line.
+    pub fn is_mid_line(&self) -> bool {
+        self.lines.iter().any(Lines::is_mid_line)
     }
 
     /// Blocks.
-    pub fn take(&mut self, batch: &mut Batch) {
+    pub fn take(&mut self, batch: &Batch, is_last: bool) {
         let (run, step) = (&self.run, &self.run.plan.steps[self.step]);
         let label = &step.definition.title;
         let new_scanner = || {
@@ -79,35 +67,46 @@ impl Capture {
         let mut scanner =
             (!step.matchers.is_empty()).then(|| self.scanner.get_or_insert_with(new_scanner));
         scanner.iter_mut().for_each(|scanner| scanner.begin_batch());
-        let has_secrets = self.lines.has_secrets();
 
-        for ((stream, raw), seen) in
-            Stream::BOTH.into_iter().zip(&mut batch.raw).zip(&mut batch.seen)
-        {
-            if !has_secrets && raw.len() > *seen {
-                run.emit(Event::Output(stream, &raw[*seen..]));
-            }
-            self.lines.take(raw, batch.is_last, |text| {
+        // A watcher's standard output in this batch, which may belong to a cycle that standard error begins.
+        let mut unordered = Excerpt::default();
+        for (stream, raw) in Stream::BOTH.into_iter().zip(batch) {
+            let (lines, echoed) =
+                (&mut self.lines[stream as usize], &mut self.echoed[stream as usize]);
+            let has_secrets = lines.has_secrets();
+            let echo =
+                |text: &[u8]| (!text.is_empty()).then(|| run.emit(Event::Output(stream, text)));
+            echo(if has_secrets { &[] } else { raw });
+            let mut receive = |text: &[u8]| {
                 if has_secrets {
-                    run.emit(Event::Output(stream, text));
+                    echo(text.strip_prefix(&std::mem::take(echoed)[..]).unwrap_or(text));
                 }
                 lock(&run.log).output(self.step, label, text);
                 let new_cycle = scanner.as_mut().and_then(|scanner| scanner.scan(stream, text));
+                let text = &text[new_cycle.unwrap_or(0)..];
                 let mut output = lock(&self.output);
                 // An error from a cycle that is past would send the reader after a fault already fixed.
                 if new_cycle.is_some() {
                     *output = Default::default();
+                    if stream == Stream::Stderr {
+                        output[Stream::Stdout as usize] = std::mem::take(&mut unordered);
+                    }
                 }
-                output[stream as usize].push(&text[new_cycle.unwrap_or(0)..]);
-            });
-            *seen = raw.len();
-            // Half a password would not be recognised.
-            let unfinished = if has_secrets {
-                &[]
-            } else {
-                self.lines.clean(&raw[raw.len().saturating_sub(MAX_UNFINISHED_BYTES)..])
+                output[stream as usize].push(text);
+                if stream == Stream::Stdout && step.definition.is_background {
+                    unordered.push(text);
+                }
             };
-            lock(&self.output)[stream as usize].unfinished = unfinished.to_vec();
+            lines.take(raw, &mut receive);
+            if is_last {
+                lines.finish(receive);
+            }
+            let unfinished = lines.unfinished();
+            if let Some(new) = unfinished.strip_prefix(&echoed[..]).filter(|_| has_secrets) {
+                echo(new);
+                echoed.clone_from(&unfinished);
+            }
+            lock(&self.output)[stream as usize].unfinished = unfinished;
         }
 
         let Some(scanner) = scanner else { return };

@@ -5,31 +5,49 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::{Regex, RegexBuilder};
 
+use crate::pattern::Needles;
 use crate::problems::line_around;
-
-/// From the surest sign to the weakest. Each alternative starts with literal text, which lets the
-/// engine search in bulk.
-const SIGNS: [&str; RANKS] = [
-    concat!(
-        r"rror(?:\[\w+\]| [A-Z]+\d+| #\d+)?:|xception:|Exception in thread|rror  +\S|: error ",
-        r"|anicked at|panic: |Traceback \(most|atal: |FAILED|FAILURE|FAIL[: \t]|not ok \d",
-        r"|undefined reference|ssertion.{0,200}failed|Segmentation fault|✘|✖|✗|● .* › ",
-    ),
-    r"ERROR|FATAL|ERR!|npm error|\*\*\* |command not found|No such file|Permission denied",
-    r"rror\b|ail(?:ed|ure)\b|xception\b",
-];
 
 pub const RANKS: usize = 3;
 
-/// Lines that have such a word and report no failure.
-const HARMLESS: &str = concat!(
-    r"(?i)\bwarning\b.{0,20}:|\bnote:|\b(?:0|no|without) (?:errors?|fail)|(?:errors?|fail\w*)[:=] ?0\b",
-    r"|\.\.\. (?:ok|ignored)$|\bPASS(?:ED)?\b[: ]*(?:\[.*)?$|^\s*(?:ok |PASS|--- PASS|=== RUN|✓|✔|Compiling|Checking|Download)",
-    r"|-W(?:no-)?error|rror::|\bXFAIL",
-);
+/// From the surest sign to the weakest: the pattern, and texts of which each match holds one.
+const SIGNS: [(&str, &[&str]); RANKS] = [
+    (
+        concat!(
+            r"rror(?:\[\w+\]| [A-Z]+\d+| #\d+)?:|rror  +\S|: error |xception:|Exception in thread",
+            r"|anicked at|panic: |Traceback \(most|atal: |FAIL(?:ED|URE|[: \t])|not ok \d",
+            r"|undefined reference|ssertion.{0,200}failed|Segmentation fault|(?:✘|✖|✗) |● .* › ",
+        ),
+        &[
+            "ror:", "ror[", "ror ", "xcep", "anic", "ceback", "tal:", "FAIL", "t ok", "ed ref",
+            "ssertion", "Segm", "✘ ", "✖ ", "✗ ", " › ",
+        ],
+    ),
+    (
+        concat!(
+            r"ERROR|FATAL|ERR!|npm error|\*\*\* |(?::|command) not found|No such file|Permission denied",
+            r"|[Cc]annot find|\.(?:go|py):\d+:\d+: |^e: file:|[1-9]\d* fail(?:ed|ing)",
+        ),
+        &[
+            "ERRO", "FATA", "ERR!", "npm e", "*** ", "t found", "No such", "denied", "t find",
+            ".go:", ".py:", "e: file", " fail",
+        ],
+    ),
+    (r"rror\b|ail(?:ed|ure)\b|xception\b", &["rror", "ailed", "ailure"]),
+];
+
+/// A line that has this before its sign reports no failure.
+const HARMLESS_BEFORE: &str = r"(?i)\b(?:warning|note)(?:\[[^\]]*\]| \w*\d)?:|rror::|XFAIL";
+/// Nor does a line about a test that passed, whatever the test is called.
+const PASSED_TEST: &str =
+    r"\.\.\. (?:ok|ignored)$| PASSED\b *(?:\[.*)?$|^\s*(?:ok |PASS|--- PASS|=== RUN|✓|✔)";
+/// The weakest signs are everyday words, so more is held against them.
+const HARMLESS_WORDS: &str = r"(?i)\b(?:0|no|without) (?:errors?|fail)|(?:errors?|fail\w*)[:=] ?0\b|^\s*(?:Compiling|Checking|Download\w*) +\S+ v\d|-W(?:no-)?error|\bwarning\b";
 
 /// Enough of a line to judge it by, on each side of the sign.
 const REACH: usize = 300;
+/// Output that has this many false alarms of the weakest rank is no longer searched for it.
+const MAX_FALSE_ALARMS: usize = 2000;
 
 pub struct ErrorLine {
     /// The line, or of a long one the part around the sign.
@@ -37,39 +55,53 @@ pub struct ErrorLine {
     pub rank: usize,
 }
 
+#[derive(Clone, Default)]
+pub struct ErrorSearch {
+    false_alarms: usize,
+}
+
+impl ErrorSearch {
+    /// The first line from `start` on that reports an error with a sign of rank `weakest` or surer.
+    pub fn find(&mut self, text: &[u8], mut start: usize, weakest: usize) -> Option<ErrorLine> {
+        loop {
+            let weakest =
+                if self.false_alarms < MAX_FALSE_ALARMS { weakest } else { weakest.min(RANKS - 2) };
+            let found = needles(weakest)?.find(text, start)?;
+            let window = found.saturating_sub(REACH)..text.len().min(found + REACH);
+            let line = line_around(&text[window.clone()], found - window.start);
+            let range = window.start + line.start..window.start + line.end;
+            if let Some(rank) = rank_of(&text[range.clone()], weakest) {
+                return Some(ErrorLine { range, rank });
+            }
+            self.false_alarms += 1;
+            // In a long line, a sign that the window cut in two gets a window of its own.
+            start = if line.end == window.len() { found + 1 + REACH / 2 } else { range.end };
+        }
+    }
+}
+
+fn rank_of(line: &[u8], weakest: usize) -> Option<usize> {
+    static PATTERNS: [OnceLock<Option<Regex>>; RANKS] = [const { OnceLock::new() }; RANKS];
+    static HARMLESS: LazyLock<[Option<Regex>; 3]> =
+        LazyLock::new(|| [HARMLESS_BEFORE, PASSED_TEST, HARMLESS_WORDS].map(compile));
+    let sign = |rank: usize| {
+        Some((rank, PATTERNS[rank].get_or_init(|| compile(SIGNS[rank].0)).as_ref()?.find(line)?))
+    };
+    let (rank, sign) = (0..=weakest).find_map(sign)?;
+    // What follows a sign is its message, which may say anything.
+    let judged =
+        [&line[..line.len().min(sign.end() + 2)], line, if rank == RANKS - 1 { line } else { b"" }];
+    (!HARMLESS.iter().flatten().zip(judged).any(|(harmless, text)| harmless.is_match(text)))
+        .then_some(rank)
+}
+
 fn compile(pattern: &str) -> Option<Regex> {
     RegexBuilder::new(pattern).unicode(false).build().ok()
 }
 
-/// Matches a sign of rank `weakest` or surer.
-fn signs(weakest: usize) -> Option<&'static Regex> {
-    static COMPILED: [OnceLock<Option<Regex>>; RANKS] = [const { OnceLock::new() }; RANKS];
-    COMPILED[weakest].get_or_init(|| compile(&SIGNS[..=weakest].join("|"))).as_ref()
-}
-
-/// The first line from `start` on that reports an error with a sign of rank `weakest` or surer.
-pub fn find(text: &[u8], mut start: usize, weakest: usize) -> Option<ErrorLine> {
-    static IS_HARMLESS: LazyLock<Option<Regex>> = LazyLock::new(|| compile(HARMLESS));
-    loop {
-        let sign = signs(weakest)?.find_at(text, start.min(text.len()))?;
-        let window = sign.start().saturating_sub(REACH)..text.len().min(sign.end() + REACH);
-        let line = line_around(&text[window.clone()], sign.start() - window.start);
-        let range = window.start + line.start..window.start + line.end;
-        let line = &text[range.clone()];
-        let rank = (0..weakest)
-            .find(|&rank| signs(rank).is_some_and(|surer| surer.is_match(line)))
-            .unwrap_or(weakest);
-        // What follows a sure sign is its message, which may say anything.
-        let judged = if rank == 0 {
-            &line
-                [..signs(0)?.find(line).map_or(line.len(), |found| line.len().min(found.end() + 2))]
-        } else {
-            line
-        };
-        let is_passed_test = line.ends_with(b"... ok");
-        if !is_passed_test && !IS_HARMLESS.as_ref()?.is_match(judged) {
-            return Some(ErrorLine { range, rank });
-        }
-        start = range.end;
-    }
+/// For the signs of rank `weakest` or surer.
+fn needles(weakest: usize) -> Option<&'static Needles> {
+    static BUILT: [OnceLock<Option<Needles>>; RANKS] = [const { OnceLock::new() }; RANKS];
+    let texts = || Vec::from_iter(SIGNS[..=weakest].iter().flat_map(|(_, texts)| *texts));
+    BUILT[weakest].get_or_init(|| Needles::new(&texts())).as_ref()
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memrchr_iter};
 
-use super::errors::{self, RANKS};
+use super::errors::{ErrorSearch, RANKS};
 use crate::text::json_len;
 
 /// Of the start, and again of the end.
@@ -30,6 +30,7 @@ pub struct Excerpt {
     head: Vec<u8>,
     tail: Vec<u8>,
     snippets: Vec<Snippet>,
+    errors: ErrorSearch,
     total: u64,
     /// The start of a line that is still being written, such as a prompt.
     pub unfinished: Vec<u8>,
@@ -71,7 +72,7 @@ impl Excerpt {
         }
         let mut start = 0;
         while let Some(line) =
-            self.weakest_wanted().and_then(|rank| errors::find(text, start, rank))
+            self.weakest_wanted().and_then(|rank| self.errors.find(text, start, rank))
         {
             let from_tail = &self.tail
                 [self.tail.len().saturating_sub(BYTES_BEFORE.saturating_sub(line.range.start))..];

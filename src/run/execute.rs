@@ -1,5 +1,6 @@
 //! Takes one run through its plan: the queue, the dependencies, each step's process, the end.
 
+use std::io::IsTerminal;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -12,7 +13,7 @@ use super::state::{Delegate, GRACE};
 use super::{Event, LogFolder, Outcome, Request, Run, Status, Supervisor, Witness, pump, spawn};
 use crate::error::Result;
 use crate::mutex::lock;
-use crate::os::Attachment;
+use crate::os::{Attachment, Input};
 use crate::plan::{Plan, Process, Step};
 
 /// Keeps a wide graph within the usual limit on open files.
@@ -62,7 +63,7 @@ impl Execution {
             let started = Instant::now();
             let outcome = self.supervise().await;
             let duration = started.elapsed();
-            run.processes.hang_up();
+            run.processes.hang_up(self.attachment).await;
             self.tell(witness, move |witness| witness.end(outcome, duration)).await;
             self.close_log(outcome, duration).await;
             run.update(|state| state.ended = Some((outcome, duration)));
@@ -236,7 +237,7 @@ impl Execution {
             tool: step.definition.log_name(),
             logs: self.logs.clone(),
             in_worktree: self.run.in_worktree,
-            attachment: Attachment { input: false, ..self.attachment },
+            attachment: Attachment { input: Input::Silent, ..self.attachment },
             observer: self.run.observer.clone(),
             witness: None,
         });
@@ -287,6 +288,15 @@ impl Execution {
         }
     }
 
+    fn attachment_for(&self, step: usize) -> Attachment {
+        let has_keyboard =
+            || self.attachment.input == Input::Ours && std::io::stdin().is_terminal();
+        if self.run.plan.steps[step].definition.is_background && !has_keyboard() {
+            return Attachment { input: Input::Silent, ..self.attachment };
+        }
+        self.attachment
+    }
+
     /// `None` if the run was stopped before the process could start.
     async fn process(&self, index: usize, process: &Process) -> Option<Outcome> {
         let (run, is_root) = (&self.run, index == self.root());
@@ -295,7 +305,7 @@ impl Execution {
         let label = &run.plan.steps[index].definition.title;
         let started = Instant::now();
         run.emit(Event::Started { label, command: &process.shown });
-        let spawned = spawn::start(&run.processes, process, self.attachment);
+        let spawned = spawn::start(&run.processes, process, self.attachment_for(index));
         // The log is opened while the process loads.
         lock(&run.log).remark(Some(index), &format!("[{label}] $ {}", process.shown));
         run.update(|state| state.steps[index].started = Some(started));
@@ -326,6 +336,15 @@ impl Execution {
         } else {
             Status::Failed
         });
+        if status == Status::Passed
+            && is_root
+            && run.has_ready_signal()
+            && run.state().root().findings.watch.cycles == 0
+        {
+            self.warn(format!(
+                "The background task '{label}' ended without ever saying that it was ready"
+            ));
+        }
         let outcome =
             Outcome { status, exit_code: exit_code.filter(|_| stopped_as.is_none()), step: index };
         let code = exit_code.map_or_else(|| "unknown".into(), |code| code.to_string());

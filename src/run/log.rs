@@ -92,7 +92,10 @@ impl Log {
             .open(&self.path, File::options().read(true).write(true).create_new(true))?;
         crate::os::mark_in_use(&file);
         self.is_linked = self.folder.link_latest(&self.path, &self.tool).is_ok();
-        self.folder.prune(false);
+        // Listing the folder costs a quarter of a short run, so it is not done for each.
+        if fastrand::u8(..8) == 0 {
+            self.folder.prune(false);
+        }
         Ok(file)
     }
 
@@ -125,18 +128,25 @@ impl Log {
         self.size > LARGE_BYTES
     }
 
-    pub fn close(&mut self) {
-        self.is_closed = true;
-        let Some(mut file) = self.file.take() else { return };
-        // A task such as `git clean -xfd` deletes the folder under us.
-        if !self.path.exists() {
-            let restored = self
-                .create()
-                .and_then(|mut new| file.rewind().and_then(|()| io::copy(&mut file, &mut new)));
-            if let Err(error) = restored {
+    /// Puts the log back if it is gone: a task such as `git clean -xfd` deletes the folder under us.
+    pub fn restore(&mut self) {
+        let Some(mut old) = self.file.take_if(|_| !self.path.exists()) else { return };
+        let copy =
+            |mut new: File| old.rewind().and_then(|()| io::copy(&mut old, &mut new)).map(|_| new);
+        match self.create().and_then(copy) {
+            Ok(new) => self.file = Some(new),
+            Err(error) => {
                 (self.size, self.failure) =
-                    (0, Some(format!("The log {} was deleted: {error}", self.path.display())));
+                    (0, Some(format!("The log {} was deleted: {error}", self.path.display())))
             }
+        }
+    }
+
+    pub fn close(&mut self) {
+        self.restore();
+        self.is_closed = true;
+        if self.file.take().is_none() {
+            return;
         }
         // Some file systems have no hard links.
         if !self.is_linked && !self.folder.latest(&self.tool).exists() {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::text::one_line;
 
 const SERVER_LOG: &str = "mcp_server.log";
-const MAX_RUNS: usize = 100;
+const MAX_RUNS: usize = 80;
 const MAX_RUNS_BYTES: u64 = 256 << 20;
 const MAX_SERVER_LOG_BYTES: u64 = 2 << 20;
 

@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use super::excerpt::readable;
 use crate::error::{Error, INVALID_ARGUMENT, Result};
 use crate::problems::line_around;
-use crate::text::{json_len, shorten};
+use crate::text::json_len;
 
 const BLOCK_BYTES: usize = 256 << 10;
 const MAX_TEXT_BYTES: usize = 7 << 10;
-const MAX_LINE_BYTES: usize = 1000;
+const MATCH_CONTEXT: usize = 250;
 const DEFAULT_LINES: u64 = 100;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -26,6 +26,8 @@ pub struct PageRequest {
     pub limit: Option<u64>,
     /// Regex: only matching lines, numbered
     pub grep: Option<String>,
+    /// Bytes to skip in each line
+    pub column: Option<usize>,
     /// In place of what fits in a tool's result.
     #[serde(skip)]
     pub max_bytes: Option<usize>,
@@ -56,6 +58,8 @@ pub fn read_page(path: &Path, request: &PageRequest) -> Result<LogPage> {
         let mut pager = Pager {
             page: LogPage { offset, ..LogPage::default() },
             filter,
+            column: request.column,
+            line_bytes: request.max_bytes.unwrap_or((MAX_TEXT_BYTES - 100) / limit.min(7) as usize),
             lines_left: limit,
             room: request.max_bytes.unwrap_or(MAX_TEXT_BYTES),
             next_line: offset,
@@ -99,6 +103,9 @@ fn each_block(path: &Path, mut receive: impl FnMut(&[u8], u64, u64)) -> io::Resu
 struct Pager {
     page: LogPage,
     filter: Option<Regex>,
+    column: Option<usize>,
+    /// How much of one line is given: more when few lines are asked for.
+    line_bytes: usize,
     lines_left: u64,
     room: usize,
     /// No line before this one is wanted, or wanted again.
@@ -124,15 +131,25 @@ impl Pager {
             number += memchr_iter(b'\n', &block[start..line.start]).count() as u64;
             start = line.start;
             // Of a long line, the part that matched.
+            let near_match =
+                if found - start > MATCH_CONTEXT * 2 { found - MATCH_CONTEXT } else { start };
             let from =
-                if found - start > MAX_LINE_BYTES / 2 { found - MAX_LINE_BYTES / 4 } else { start };
-            let text = readable(&block[from..line.end.min(from + MAX_LINE_BYTES + 1)]);
+                self.column.map_or(near_match, |column| start.saturating_add(column).min(line.end));
+            let mut to = line.end.min(from.saturating_add(self.line_bytes));
+            while json_len(&readable(&block[from..to])) > self.line_bytes.saturating_add(2) {
+                to -= (to - from).div_ceil(8);
+            }
+            let rest = if to < line.end {
+                format!("[… goes on at column {}]", to - start)
+            } else {
+                String::new()
+            };
             self.add(
                 number,
                 &format!(
-                    "{}{}",
+                    "{}{}{rest}",
                     if from > start { "…" } else { "" },
-                    shorten(&text, MAX_LINE_BYTES)
+                    readable(&block[from..to])
                 ),
             );
         }

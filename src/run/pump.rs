@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use super::capture::{Batch, Capture};
@@ -23,16 +24,12 @@ pub async fn until_exit(
     pipes: [Option<Pipe>; 2],
     capture: Capture,
 ) -> Option<i32> {
-    let mut pump = Pump {
-        pipes,
-        batch: Batch::default(),
-        capture: Some(capture),
-        rooms: [FIRST_READ_BYTES; 2],
-    };
+    let worker = Worker::Idle(Box::new(capture));
+    let mut pump = Pump { pipes, batch: Batch::default(), rooms: [FIRST_READ_BYTES; 2], worker };
     let exit_code = loop {
         tokio::select! {
             exit_code = child.wait() => break exit_code.ok(),
-            () = pump.read(), if pump.is_open() => pump.deliver().await,
+            () = pump.read(), if pump.is_open() => pump.deliver(false).await,
         }
     };
     let deadline = Instant::now() + LINGER;
@@ -42,11 +39,11 @@ pub async fn until_exit(
         if timeout_at(deadline.max(at_least), pump.read()).await.is_err() {
             break;
         }
-        pump.deliver().await;
+        pump.deliver(false).await;
         late_batches += usize::from(Instant::now() > deadline);
     }
-    pump.batch.is_last = true;
-    pump.deliver().await;
+    pump.deliver(true).await;
+    pump.worker.finish().await;
     // A child that lives on would be ended by a pipe that nobody reads.
     for mut pipe in pump.pipes.into_iter().flatten() {
         tokio::spawn(async move {
@@ -65,7 +62,25 @@ struct Pump {
     batch: Batch,
     /// How much to read from each at a time. It grows only for a stream that needs it.
     rooms: [usize; 2],
-    capture: Option<Capture>,
+    worker: Worker,
+}
+
+/// Works on one batch while the next is read.
+enum Worker {
+    Idle(Box<Capture>),
+    Busy(JoinHandle<(Box<Capture>, Batch)>),
+    Gone,
+}
+
+impl Worker {
+    /// The capture, and a batch to read into.
+    async fn finish(&mut self) -> Option<(Box<Capture>, Batch)> {
+        match std::mem::replace(self, Self::Gone) {
+            Self::Idle(capture) => Some((capture, Batch::default())),
+            Self::Busy(work) => work.await.ok(),
+            Self::Gone => None,
+        }
+    }
 }
 
 impl Pump {
@@ -75,7 +90,7 @@ impl Pump {
 
     /// Waits for either pipe, then takes what both have. Can be cancelled without loss.
     async fn read(&mut self) {
-        let ([stdout, stderr], [out, err]) = (&mut self.pipes, &mut self.batch.raw);
+        let ([stdout, stderr], [out, err]) = (&mut self.pipes, &mut self.batch);
         tokio::select! {
             biased;
             _ = read_some(stdout, out, self.rooms[0]) => {}
@@ -83,8 +98,8 @@ impl Pump {
         }
         for stream in 0..2 {
             let (pipe, raw, room) =
-                (&mut self.pipes[stream], &mut self.batch.raw[stream], &mut self.rooms[stream]);
-            let full = self.batch.seen[stream] + *room;
+                (&mut self.pipes[stream], &mut self.batch[stream], &mut self.rooms[stream]);
+            let full = *room;
             while raw.len() < full
                 && read_some(pipe, raw, full - raw.len()).now_or_never().is_some()
             {}
@@ -95,14 +110,19 @@ impl Pump {
         }
     }
 
-    async fn deliver(&mut self) {
-        let Some(mut capture) = self.capture.take_if(|_| self.batch.has_news()) else { return };
-        let mut batch = std::mem::take(&mut self.batch);
-        let work = tokio::task::spawn_blocking(move || {
-            capture.take(&mut batch);
-            (Some(capture), batch)
-        });
-        (self.capture, self.batch) = work.await.unwrap_or_default();
+    async fn deliver(&mut self, is_last: bool) {
+        let Some((mut capture, spare)) = self.worker.finish().await else {
+            return self.batch.iter_mut().for_each(Vec::clear);
+        };
+        if self.batch.iter().all(Vec::is_empty) && !(is_last && capture.is_mid_line()) {
+            return self.worker = Worker::Idle(capture);
+        }
+        let mut batch = std::mem::replace(&mut self.batch, spare);
+        self.worker = Worker::Busy(tokio::task::spawn_blocking(move || {
+            capture.take(&batch, is_last);
+            batch.iter_mut().for_each(Vec::clear);
+            (capture, batch)
+        }));
     }
 }
 

@@ -199,7 +199,8 @@ impl Run {
         let logged =
             steps[shown].delegate.as_deref().filter(|_| !summary.status.is_ok()).unwrap_or(self);
         let (log_file, log_failure) = {
-            let log = lock(&logged.log);
+            let mut log = lock(&logged.log);
+            log.restore();
             (log.exists().then(|| log.path.to_string_lossy().into_owned()), log.failure.clone())
         };
         let secrets = Lines::masking(&self.plan.secrets);

@@ -137,6 +137,10 @@ impl Run {
             && self.plan.root().matchers.iter().any(|matcher| matcher.background.is_some())
     }
 
+    pub fn restore_log(&self) {
+        lock(&self.log).restore();
+    }
+
     pub fn has_ended(&self) -> bool {
         self.state().ended.is_some()
     }
@@ -175,13 +179,8 @@ impl Run {
         }
     }
 
-    /// The background dependencies that it has used and that are still going.
-    pub fn live_dependencies(&self) -> Vec<Arc<Run>> {
-        self.delegates()
-            .into_iter()
-            .map(|delegate| delegate.run)
-            .filter(|run| !run.has_ended())
-            .collect()
+    pub fn background_dependencies(&self) -> Vec<Arc<Run>> {
+        self.delegates().into_iter().map(|delegate| delegate.run).collect()
     }
 
     fn delegates(&self) -> Vec<Delegate> {

@@ -33,12 +33,15 @@ pub struct Started {
     pub is_reused: bool,
 }
 
+/// A task's folder, label, namesakes and `instanceLimit`: what stays the same over a reload.
+type QueueKey = (std::path::PathBuf, String, usize, usize);
+
 #[derive(Default)]
 pub struct Supervisor {
     /// The oldest first.
     runs: Mutex<Vec<Arc<Run>>>,
-    /// A queue for each task that is running, by its folder, title and `instanceLimit`.
-    queues: Mutex<HashMap<(std::path::PathBuf, String, usize), Weak<Semaphore>>>,
+    /// A queue for each task that is running.
+    queues: Mutex<HashMap<QueueKey, Weak<Semaphore>>>,
     is_shut: AtomicBool,
 }
 
@@ -83,7 +86,8 @@ impl Supervisor {
         let definition = &step.definition;
         let key = (
             definition.scope.folder.path.clone(),
-            definition.title.clone(),
+            definition.label.clone(),
+            definition.namesakes,
             definition.instance_limit,
         );
         let mut queues = lock(&self.queues);

@@ -76,6 +76,7 @@ impl Catalog {
             same_label.push(index);
             let first_file = definitions[same_label[0]].scope.clone();
             let definition = &mut definitions[index];
+            definition.namesakes = same_label.len() - 1;
             if first_file.file != definition.scope.file {
                 let scope = &definition.scope;
                 let place = if scope.is_workspace_file { "workspace" } else { &scope.folder.name };

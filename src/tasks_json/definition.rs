@@ -45,6 +45,8 @@ pub struct Definition {
     pub line: usize,
     /// Its place in its file's list, from 1. A detected task has 0.
     pub position: usize,
+    /// How many tasks before it have the same label.
+    pub namesakes: usize,
     pub scope: Arc<Scope>,
     pub detail: Option<String>,
     /// What it runs, or why it cannot.

@@ -14,6 +14,8 @@ pub const MAX_FILE_BYTES: u64 = 16 << 20;
 #[derive(Default)]
 pub struct Document {
     pub root: Object,
+    /// It holds nothing but space and comments.
+    pub is_blank: bool,
     /// The line on which each task starts, and each input.
     pub task_lines: Vec<usize>,
     pub input_lines: Vec<usize>,
@@ -35,7 +37,7 @@ pub fn parse(text: &str, name: &str, options: &ParseOptions, code: Code) -> Resu
                 .with("column", column)
         })?;
     let root = match parsed.value {
-        None => return Ok(Document::default()),
+        None => return Ok(Document { is_blank: true, ..Document::default() }),
         Some(ast::Value::Object(root)) => root,
         Some(_) => {
             return Err(
@@ -46,7 +48,12 @@ pub fn parse(text: &str, name: &str, options: &ParseOptions, code: Code) -> Resu
     // A workspace file has the same lists one level down.
     let section = last(&root, "tasks").and_then(ast::Value::as_object).unwrap_or(&root);
     let lines = |key| item_lines(text, last(section, key));
-    Ok(Document { task_lines: lines("tasks"), input_lines: lines("inputs"), root: object(root) })
+    Ok(Document {
+        task_lines: lines("tasks"),
+        input_lines: lines("inputs"),
+        root: object(root),
+        is_blank: false,
+    })
 }
 
 fn last<'a>(object: &'a ast::Object<'a>, key: &str) -> Option<&'a ast::Value<'a>> {

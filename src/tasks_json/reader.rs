@@ -140,6 +140,7 @@ impl<'a> Reader<'a> {
             label,
             line,
             position,
+            namesakes: 0,
             scope: self.scope.clone(),
             detail: json::string(&written, "detail").map(str::to_owned),
             action,

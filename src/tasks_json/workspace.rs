@@ -90,6 +90,9 @@ impl Workspace {
         let document =
             self.sources.read(path).transpose()?.and_then(parse).and_then(
                 |document| match document.root.get("tasks") {
+                    _ if document.is_blank => Err(INVALID_TASKS_JSON
+                        .error(format!("{name}, line 1: the file is empty"))
+                        .hint("A file with no tasks holds {}.")),
                     None | Some(Value::Array(_) | Value::Object(_)) => Ok(document),
                     Some(_) => {
                         Err(INVALID_TASKS_JSON.error(format!("{name}: `tasks` must be a list")))

@@ -3,11 +3,12 @@
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use rustix::process::{Pid, kill_process_group, test_kill_process_group};
+use futures_util::FutureExt;
+use rustix::process::{Pid, kill_process, kill_process_group, test_kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 
@@ -15,6 +16,12 @@ use super::sweep::{MARK_VARIABLE, Sweep};
 use super::{signals, terminal, watchdog};
 use crate::mutex::lock;
 use crate::os::{Attachment, Signal};
+
+/// See [`Attachment::is_one_off`].
+const BRIEF: Duration = Duration::from_millis(2);
+
+/// Time for a child that was started last to get as far as running `nohup` or `setsid`.
+const SETTING_APART: Duration = Duration::from_millis(150);
 
 /// Each child that is running or whose group is, with the mark of its run. An id is forgotten as
 /// soon as it is free, since the system will give it to a stranger.
@@ -24,6 +31,12 @@ fn update_leaders(change: impl FnOnce(&mut Vec<(i32, String)>)) {
     let mut leaders = lock(&LEADERS);
     change(&mut leaders);
     watchdog::report(leaders.iter().map(|(pid, _)| *pid));
+}
+
+fn guard_leaders() {
+    if watchdog::ensure() {
+        update_leaders(|_| {});
+    }
 }
 
 fn leaders_of(mark: &str) -> Vec<i32> {
@@ -48,7 +61,7 @@ impl Processes {
     ) -> io::Result<(Child, [Option<Pipe>; 2])> {
         let outer_runs = std::env::var(MARK_VARIABLE).unwrap_or_default();
         command.env(MARK_VARIABLE, outer_runs + &self.mark);
-        command.stdin(if attachment.input { Stdio::inherit() } else { Stdio::null() });
+        command.stdin(attachment.input);
         if !attachment.foreground {
             command.process_group(0);
         }
@@ -61,13 +74,15 @@ impl Processes {
             command.stdout(stdout_writer).stderr(stderr_writer);
             [Some(Pipe::new(stdout.into())?), Some(Pipe::new(stderr.into())?)]
         };
-        if !watchdog::is_on_duty() {
-            update_leaders(|_| {});
+        if attachment.is_one_off {
+            tokio::spawn(tokio::time::sleep(BRIEF).map(|()| guard_leaders()));
+        } else {
+            guard_leaders();
         }
-        let process = tokio::process::Command::from(command).spawn()?;
+        let mut process = tokio::process::Command::from(command).spawn()?;
         let pid = process.id().unwrap_or_default() as i32;
         update_leaders(|leaders| leaders.push((pid, self.mark.clone())));
-        Ok((Child { process, pid }, pipes))
+        Ok((Child { _input: process.stdin.take(), process, pid }, pipes))
     }
 
     /// Passes on a signal that we got. Blocks.
@@ -82,9 +97,23 @@ impl Processes {
 
     /// Does what closing a task's terminal does: what it left running with `&` ends, and what it
     /// set apart with `nohup` or `setsid` goes on.
-    pub fn hang_up(&self) {
-        for group in leaders_of(&self.mark).into_iter().filter_map(Pid::from_raw) {
-            let _ = kill_process_group(group, rustix::process::Signal::HUP);
+    pub async fn hang_up(&self, attachment: Attachment) {
+        let groups = || leaders_of(&self.mark).into_iter().filter_map(Pid::from_raw);
+        let neighbours = || Sweep::new(&self.mark, &[]).in_our_group();
+        let has_left_some = if attachment.foreground {
+            !neighbours().is_empty()
+        } else {
+            groups().any(|group| test_kill_process_group(group).is_ok())
+        };
+        if !has_left_some {
+            return;
+        }
+        tokio::time::sleep(SETTING_APART).await;
+        groups().for_each(|group| _ = kill_process_group(group, rustix::process::Signal::HUP));
+        if attachment.foreground {
+            neighbours()
+                .into_iter()
+                .for_each(|pid| _ = kill_process(pid, rustix::process::Signal::HUP));
         }
     }
 }
@@ -104,6 +133,8 @@ pub fn add_verbatim_args(command: &mut Command, args: &[String]) {
 pub struct Child {
     process: tokio::process::Child,
     pid: i32,
+    /// Apart from `process`, which would close it when waited for.
+    _input: Option<tokio::process::ChildStdin>,
 }
 
 impl Child {

@@ -37,6 +37,7 @@ pub(super) fn number(signal: Signal) -> rustix::process::Signal {
         Signal::Interrupt => rustix::process::Signal::INT,
         Signal::Terminate => rustix::process::Signal::TERM,
         Signal::Hangup => rustix::process::Signal::HUP,
+        Signal::BrokenPipe => rustix::process::Signal::PIPE,
     }
 }
 

@@ -59,6 +59,15 @@ impl<'a> Sweep<'a> {
         self.send(signal);
     }
 
+    pub fn in_our_group(mut self) -> Vec<Pid> {
+        self.search();
+        self.found
+            .into_iter()
+            .filter(|&pid| group_of(pid) == group_of(0))
+            .filter_map(Pid::from_raw)
+            .collect()
+    }
+
     fn send(&self, signal: Signal) {
         self.found
             .iter()

@@ -27,16 +27,23 @@ pub static MARK: LazyLock<String> =
 
 static WATCHDOG: Mutex<Option<Child>> = Mutex::new(None);
 
-/// Starts the watchdog if there is none, and tells it our children.
+/// Starts the watchdog if there is none, and says whether it did.
+pub fn ensure() -> bool {
+    let mut watchdog = lock(&WATCHDOG);
+    let is_new = watchdog.is_none();
+    *watchdog = watchdog.take().or_else(start);
+    is_new
+}
+
+/// Tells the watchdog our children. If someone has killed it, another takes its place.
 pub fn report(leaders: impl Iterator<Item = i32>) {
     let line = leaders.map(|pid| format!("{pid} ")).collect::<String>() + "\n";
     let tell = |watchdog: &mut Child| {
         watchdog.stdin.as_mut().is_some_and(|pipe| pipe.write_all(line.as_bytes()).is_ok())
     };
     let mut watchdog = lock(&WATCHDOG);
-    if !watchdog.as_mut().is_some_and(tell) {
-        dismiss(watchdog.take());
-        *watchdog = start();
+    if watchdog.as_mut().map(tell) == Some(false) {
+        dismiss(std::mem::replace(&mut *watchdog, start()));
         watchdog.as_mut().map(tell);
     }
 }

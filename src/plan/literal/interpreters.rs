@@ -1,31 +1,15 @@
 //! Which programs read which of their arguments as code.
 
-/// An argument as the program would get it, as far as that can be known.
-#[derive(Clone, Debug, Default)]
-pub struct Word {
-    /// Without what the shell would expand.
-    pub text: String,
-    /// The caller's values in it.
-    pub holes: Vec<usize>,
-    pub is_dynamic: bool,
-    pub has_variable: bool,
-}
-
-impl Word {
-    pub fn absorb(&mut self, other: &Word) {
-        self.holes.extend(&other.holes);
-        self.holes.sort_unstable();
-        self.holes.dedup();
-        self.has_variable |= other.has_variable;
-    }
-}
+use super::line::Word;
 
 #[derive(Clone, Copy)]
 enum Reads {
-    /// All its arguments, wherever on the line its name stands.
+    /// All its arguments and its input, also as a subcommand of another program.
+    Remotely,
+    /// All its arguments. Its name is an everyday word, so it counts only as a command.
     Everything,
-    /// All its arguments, but its name is an everyday word: it counts only as a command.
-    EverythingAsCommand,
+    /// Its arguments, and any variable that its rules name.
+    Recipes,
     /// What follows `-c`; later arguments are the script's own.
     PosixScript,
     /// What follows one of these letters or words, up to the name of a script.
@@ -39,37 +23,50 @@ enum Reads {
 }
 
 const POSIX_SHELLS: &str = "sh bash dash zsh ksh mksh ash";
+const NESTED: &str = "a nested shell's script";
+const BUILTIN: &str = "a shell builtin that evaluates it";
+const COMMAND: &str = "a command for another program";
 
 #[rustfmt::skip]
 const PROGRAMS: &[(&str, Reads, &str)] = &[
-    (POSIX_SHELLS, Reads::PosixScript, "a nested shell's script"),
-    ("ssh mosh plink autossh", Reads::Everything, "a command for ssh"),
-    ("cmd", Reads::Everything, "a command for cmd"),
+    (POSIX_SHELLS, Reads::PosixScript, NESTED),
+    ("ssh mosh plink autossh", Reads::Remotely, "a command for ssh"),
+    ("cmd", Reads::Remotely, "a command for cmd"),
     ("pwsh powershell", Reads::PowerShell, "a PowerShell command"),
-    ("eval trap alias let declare typeset local readonly unset read mapfile readarray getopts wait compgen complete bind fc",
-        Reads::EverythingAsCommand, "a shell builtin that evaluates it"),
-    ("watch parallel wsl adb tmux screen sg concurrently hyperfine sqlite scp", Reads::EverythingAsCommand, "a command for another program"),
-    ("make gmake nmake mingw32-make just", Reads::EverythingAsCommand, "a recipe"),
+    ("trap alias unset read mapfile readarray getopts wait compgen complete bind fc", Reads::Everything, BUILTIN),
+    ("watch parallel wsl adb tmux screen sg concurrently hyperfine sqlite scp just", Reads::Everything, COMMAND),
+    ("make gmake nmake mingw32-make", Reads::Recipes, "a recipe of make's"),
     ("python pypy py ipython", Reads::Language("c", &[]), "a Python program"),
+    ("python pypy py", Reads::Options("", &["timeit"]), "a Python program"),
     ("node nodejs bun tsx ts-node", Reads::Language("ep", &["--eval", "--print"]), "a JavaScript program"),
     ("deno", Reads::Options("", &["eval", "--eval"]), "a JavaScript program"),
     ("perl ruby lua luajit julia rscript r osascript elixir groovy", Reads::Language("eE", &["--eval"]), "a script"),
     ("php", Reads::Language("rBRE", &[]), "a script"),
-    ("fish csh tcsh nu xonsh elvish expect", Reads::Language("c", &["--command", "--commands"]), "a nested shell's script"),
+    ("fish csh tcsh nu xonsh elvish expect", Reads::Language("c", &["--command", "--commands"]), NESTED),
     ("awk gawk mawk nawk sed gsed", Reads::FirstOperand, "an awk or sed program"),
-    ("su runuser flock script npx psql", Reads::Options("c", &["--command", "--call"]), "a command for another program"),
-    ("mysql mariadb rsync", Reads::Options("e", &["--execute", "--rsh"]), "a command for another program"),
-    ("npm nodemon nix-shell gdb lldb mongosh", Reads::Options("", &["--call", "--exec", "--run", "-ex", "--one-line", "--eval"]), "a command for another program"),
-    ("env", Reads::Language("S", &["--split-string"]), "a command for another program"),
+    ("su runuser flock script psql", Reads::Options("c", &["--command"]), COMMAND),
+    ("mysql mariadb rsync", Reads::Options("e", &["--execute", "--rsh"]), COMMAND),
+    ("npx git", Reads::Language("c", &["--call"]), COMMAND),
+    ("npm", Reads::Options("", &["-c", "--call"]), COMMAND),
+    ("git", Reads::Options("", &["-x", "--exec", "foreach", "--extcmd", "--upload-pack", "--tree-filter"]), COMMAND),
+    ("nodemon nix-shell gdb lldb mongosh", Reads::Options("", &["--exec", "--run", "-ex", "--one-line", "--eval"]), COMMAND),
+    ("env", Reads::Language("S", &["--split-string"]), COMMAND),
 ];
 
-/// Programs that run the rest of their arguments as a command.
+/// Programs that run the rest of their arguments as a command, with their words that introduce it.
 const WRAPPERS: &str = "sudo doas env nohup time timeout nice ionice setsid stdbuf command builtin exec xargs \
-    npx bunx busybox chroot docker podman kubectl uv poetry xvfb-run cross-env find coproc";
+    npx bunx busybox uv poetry run xvfb-run cross-env coproc";
+/// The same, where there is no telling at which argument the command starts.
+const LOOSE_WRAPPERS: &str = "chroot docker podman kubectl find";
+
+/// Variables that name a compiler, whose `-c` takes no code.
+const COMPILER_VARIABLES: &str = "cc cxx gcc clang fc";
 
 /// Variables whose content a shell runs.
-const CODE_VARIABLES: &str = "BASH_ENV ENV PROMPT_COMMAND PS0 PS1 PS2 PS4 RANDOM SRANDOM OPTIND HISTCMD SECONDS \
+const CODE_VARIABLES: &str = "BASH_ENV PROMPT_COMMAND PS0 PS1 PS2 PS4 RANDOM SRANDOM OPTIND HISTCMD SECONDS \
     GIT_SSH_COMMAND NODE_OPTIONS PERL5OPT MAKEFLAGS";
+
+const SCRIPT_ENDINGS: &str = "py js mjs cjs ts rb pl php lua";
 
 fn lists(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name)
@@ -101,80 +98,94 @@ pub fn takes_posix_line(argv: &[String]) -> bool {
     shell.first().is_some_and(is_shell) && shell.iter().any(|arg| has_letter(arg, "c"))
 }
 
-/// Whether `arg` is a cluster of short options, such as `-lc`, with one of `letters`.
+/// Whether `arg` starts with a cluster of short options, such as `-lc`, that has one of `letters`.
 fn has_letter(arg: &str, letters: &str) -> bool {
-    arg.strip_prefix('-').is_some_and(|cluster| {
-        cluster.len() <= 6
-            && cluster.chars().all(|c| c.is_ascii_alphanumeric())
-            && cluster.contains(|c| letters.contains(c))
-    })
+    let cluster =
+        arg.strip_prefix('-').unwrap_or_default().chars().take_while(char::is_ascii_alphanumeric);
+    cluster.take(8).any(|c| letters.contains(c))
+}
+
+fn is_option(word: &Word) -> bool {
+    word.text.starts_with('-')
 }
 
 /// Part of a command that is read as code.
 pub enum Code<'a> {
     Word(&'a Word, &'static str),
+    /// In which a bare name is a variable that is evaluated in turn.
+    Arithmetic(&'a Word, &'static str),
     /// A POSIX script, and the arguments that it gets.
     Script(&'a Word, &'a [Word], &'static str),
     Input,
+    Environment,
 }
 
 pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
     let mut code = Vec::new();
-    let mut is_wrapped = false;
+    let (mut is_command, mut is_loose) = (true, false);
     for (index, word) in words.iter().enumerate() {
-        let (name, args) = (program_name(&word.text), &words[index + 1..]);
-        let is_command = index == 0 || is_wrapped;
-        is_wrapped |= is_command && lists(WRAPPERS, &name);
-        if !is_command && !word.holes.is_empty() {
-            continue;
+        let args = &words[index + 1..];
+        // `$MAKE` and `$PYTHON` say what they are.
+        let name = program_name(
+            word.variables.first().filter(|_| word.is_unknown()).unwrap_or(&word.text),
+        );
+        let follows_option = index > 0 && is_option(&words[index - 1]);
+        // As an argument, `./cmd` or `tests/ssh` is a folder.
+        let is_named = index == 0 || !word.text.contains('/') || word.text.contains("bin/");
+        let as_command = (is_command || is_loose) && is_named;
+        if as_command || word.holes.is_empty() {
+            let as_subcommand = is_named
+                && !follows_option
+                && (name != "cmd" || args.first().is_some_and(|arg| arg.text.starts_with('/')));
+            let mut known = PROGRAMS.iter().filter(|(names, ..)| lists(names, &name)).peekable();
+            if known.peek().is_none()
+                && is_command
+                && word.is_unknown()
+                && !lists(COMPILER_VARIABLES, &name)
+            {
+                code.extend(code_of(Reads::Language("ce", &[]), args, "a script"));
+            }
+            for &(_, reads, place) in known {
+                let applies = match reads {
+                    Reads::Everything | Reads::Recipes => as_command,
+                    Reads::Remotely | Reads::PowerShell => as_command || as_subcommand,
+                    _ => is_named || is_command,
+                };
+                code.extend(applies.then(|| code_of(reads, args, place)).into_iter().flatten());
+            }
         }
-        let known = PROGRAMS
-            .iter()
-            .find(|(names, ..)| lists(names, &name))
-            .map(|&(_, reads, place)| (reads, place));
-        // `$PYTHON -c ...`: there is no telling what it is.
-        let unknown = (is_command && word.is_dynamic && name.is_empty())
-            .then_some((Reads::Language("ce", &[]), "a script"));
-        if let Some((reads, place)) = known.or(unknown) {
-            code.extend(code_of(reads, args, place, is_command));
+        if is_command && is_named {
+            code.extend(code_of_builtin(&word.text, args));
         }
-        if is_command {
-            code.extend(code_of_builtin(&name, args));
-        }
+        is_loose |= is_command && lists(LOOSE_WRAPPERS, &name);
+        let is_prelude = is_option(word)
+            || follows_option
+            || word.text.contains('=')
+            || word.text.starts_with(|c: char| c.is_ascii_digit());
+        is_command &= lists(WRAPPERS, &name) || index > 0 && is_prelude;
     }
     code
 }
 
-fn code_of<'a>(
-    reads: Reads,
-    args: &'a [Word],
-    place: &'static str,
-    is_command: bool,
-) -> Vec<Code<'a>> {
-    let all =
-        |words: &'a [Word]| words.iter().map(|word| Code::Word(word, place)).collect::<Vec<_>>();
-    let with_input = |mut code: Vec<Code<'a>>| {
-        code.push(Code::Input);
-        code
-    };
+fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<'a>> {
+    let all = |words: &'a [Word]| words.iter().map(move |word| Code::Word(word, place));
     match reads {
-        Reads::Everything => with_input(all(args)),
-        Reads::EverythingAsCommand if is_command => all(args),
-        Reads::EverythingAsCommand => Vec::new(),
+        Reads::Remotely => all(args).chain([Code::Input]).collect(),
+        Reads::Everything => all(args).collect(),
+        Reads::Recipes => all(args).chain([Code::Environment]).collect(),
         Reads::PowerShell => {
             match args.iter().position(|arg| arg.text.eq_ignore_ascii_case("-File")) {
-                Some(file) => all(&args[..file]),
-                None => with_input(all(args)),
+                Some(file) => all(&args[..file]).collect(),
+                None => all(args).chain([Code::Input]).collect(),
             }
         }
         Reads::PosixScript => {
-            let takes_value =
-                |arg: &Word| arg.text.ends_with(['o', 'O']) || arg.text.ends_with("file");
             let is_option = |arg: &Word| arg.text.starts_with(['-', '+']);
-            let operand = (0..args.len()).find(|&i| {
-                !(is_option(&args[i])
-                    || i > 0 && is_option(&args[i - 1]) && takes_value(&args[i - 1]))
-            });
+            let takes_value = |arg: &Word| {
+                is_option(arg) && (arg.text.ends_with(['o', 'O']) || arg.text.ends_with("file"))
+            };
+            let operand = (0..args.len())
+                .find(|&i| !(is_option(&args[i]) || i > 0 && takes_value(&args[i - 1])));
             let has = |letter| {
                 args[..operand.unwrap_or(args.len())]
                     .iter()
@@ -185,38 +196,63 @@ fn code_of<'a>(
                     vec![Code::Script(&args[script], &args[script + 1..], place)]
                 }
                 // `bash $FLAGS ...` may hide a `-c`, and `bash <(...)` runs what it prints.
-                Some(script) if args[script].is_dynamic && args[script].text.is_empty() => {
-                    all(args)
-                }
+                Some(script) if args[script].is_unknown() => all(args).collect(),
                 Some(script) if !has("s") && args[script].text != "/dev/stdin" => Vec::new(),
                 _ => vec![Code::Input],
             }
         }
         Reads::Language(letters, options) => {
-            let is_flag = |i: usize| args[i].text.starts_with('-') && args[i].text != "-m";
-            let is_operand = |i: usize| {
-                !args[i].text.starts_with('-')
-                    && (i == 0 || !is_flag(i - 1) || args[i].text.ends_with(".py"))
+            let is_script = |arg: &Word| {
+                arg.holes.is_empty()
+                    && arg
+                        .text
+                        .rsplit_once('.')
+                        .is_some_and(|(_, ending)| lists(SCRIPT_ENDINGS, ending))
+            };
+            // After an option, a word may be its value.
+            let is_operand = |i: usize| match i
+                .checked_sub(1)
+                .map(|before| &args[before])
+                .filter(|before| is_option(before))
+            {
+                _ if is_option(&args[i]) => args[i].text == "-",
+                Some(option) => {
+                    option.text == "-m"
+                        || is_script(&args[i])
+                            && !matches!(
+                                &*option.text,
+                                "-r" | "--require" | "--import" | "--loader"
+                            )
+                }
+                None => true,
             };
             let script = (0..args.len()).find(|&i| is_operand(i));
-            let code = all_after(
+            let mut code = all_after(
                 letters,
                 options,
                 &args[..script.map_or(args.len(), |script| script + 1)],
                 place,
             );
-            if code.is_empty() && script.is_none() { with_input(code) } else { code }
+            let reads_input =
+                script.is_none_or(|script| matches!(&*args[script].text, "-" | "/dev/stdin"));
+            code.extend((code.is_empty() && reads_input).then_some(Code::Input));
+            code
         }
         Reads::Options(letters, options) => all_after(letters, options, args, place),
         Reads::FirstOperand => {
             let mut code = all_after("e", &["--expression", "--source"], args, place);
-            let is_value =
-                |i: usize| i > 0 && matches!(&*args[i - 1].text, "-v" | "-F" | "-f" | "-e");
-            let operand = (0..args.len()).find(|&i| {
-                !args[i].text.starts_with('-')
-                    && !is_value(i)
-                    && (args[i].is_dynamic || !args[i].holes.is_empty() || !args[i].text.is_empty())
-            });
+            let is_value = |i: usize| {
+                i > 0
+                    && matches!(
+                        &*args[i - 1].text,
+                        "-v" | "-F" | "-W" | "-l" | "--assign" | "--field-separator"
+                    )
+            };
+            // BSD's `sed -i ''` has an empty one before the program.
+            let is_blank =
+                |arg: &Word| arg.text.is_empty() && arg.holes.is_empty() && !arg.is_dynamic;
+            let operand = (0..args.len())
+                .find(|&i| !is_option(&args[i]) && !is_value(i) && !is_blank(&args[i]));
             if code.is_empty() && !args.iter().any(|arg| arg.text == "-f") {
                 code.extend(operand.map(|i| Code::Word(&args[i], place)));
             }
@@ -235,54 +271,58 @@ fn all_after<'a>(
     let mut code = Vec::new();
     for (index, arg) in args.iter().enumerate() {
         let text = arg.text.as_str();
-        if has_letter(text, letters) || options.contains(&text) {
-            let value = args[index + 1..]
-                .iter()
-                .find(|next| !next.holes.is_empty() || !next.text.starts_with('-'));
-            code.extend([arg].into_iter().chain(value));
-        } else if text
-            .strip_prefix('-')
-            .is_some_and(|rest| rest.starts_with(|c| letters.contains(c)))
-            || text.split_once('=').is_some_and(|(option, _)| options.contains(&option))
+        if has_letter(text, letters)
+            || options.contains(&text.split('=').next().unwrap_or_default())
         {
-            code.push(arg);
+            let is_attached = text.contains(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+            let value =
+                args[index + 1..].iter().find(|next| !next.holes.is_empty() || !is_option(next));
+            code.extend([arg].into_iter().chain(value.filter(|_| !is_attached)));
         }
     }
     code.into_iter().map(|word| Code::Word(word, place)).collect()
 }
 
-/// Shell builtins that evaluate only some of their arguments.
+/// Commands of the shell's own, and `xargs`. Several do arithmetic on an argument in zsh or ksh.
 fn code_of_builtin<'a>(name: &str, args: &'a [Word]) -> Vec<Code<'a>> {
     let has = |options: &[&str]| args.iter().any(|arg| options.contains(&&*arg.text));
+    let arithmetic = || args.iter().map(|word| Code::Arithmetic(word, BUILTIN)).collect();
     let words: Vec<_> = match name {
         "xargs" => return vec![Code::Input],
-        // The name of `.` is lost with the version numbers.
-        "source" | "" => {
-            let file = args.first().filter(|file| {
-                file.is_dynamic && file.text.is_empty() || file.text == "/dev/stdin"
-            });
+        "eval" => return args.iter().map(|word| Code::Script(word, &[], BUILTIN)).collect(),
+        "source" | "." => {
+            let file = args.first().filter(|file| file.is_unknown() || file.text == "/dev/stdin");
             return file
                 .into_iter()
-                .flat_map(|file| [Code::Word(file, "a nested shell's script"), Code::Input])
+                .flat_map(|file| [Code::Word(file, NESTED), Code::Input])
                 .collect();
         }
-        "printf" => args
-            .iter()
-            .take(if has(&["-v"]) { args.len() } else { 1 + usize::from(has(&["--"])) })
-            .collect(),
-        "[[" if has(&["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v", "=~"]) => {
-            args.iter().collect()
+        "let" | "exit" | "return" | "shift" | "break" | "continue" | "repeat" | "ulimit"
+        | "integer" => return arithmetic(),
+        "[[" | "[" | "test"
+            if has(&["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v", "-t", "=~"]) =>
+        {
+            return arithmetic();
         }
-        "[" | "test" if has(&["-v"]) => args.iter().collect(),
-        "export" => {
-            let is_name = |name: &str| {
-                name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') && !holds_code(name)
-            };
+        "declare" | "typeset" | "local" if args.iter().any(is_option) => return arithmetic(),
+        "export" | "declare" | "typeset" | "local" | "readonly" => {
+            let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             args.iter()
                 .filter(|arg| !arg.text.split_once('=').is_some_and(|(name, _)| is_name(name)))
                 .collect()
         }
+        "printf" => {
+            let format = args.iter().position(|arg| arg.text != "--").unwrap_or(0);
+            let is_text = |rest: &str| {
+                rest.trim_start_matches(|c: char| c.is_ascii_digit() || "-.".contains(c))
+                    .starts_with(['s', 'q'])
+            };
+            let takes_text_only = args.get(format).is_some_and(|format| {
+                !is_option(format) && format.text.replace("%%", "").split('%').skip(1).all(is_text)
+            });
+            args.iter().take(if takes_text_only { format + 1 } else { args.len() }).collect()
+        }
         _ => Vec::new(),
     };
-    words.into_iter().map(|word| Code::Word(word, "a shell builtin that evaluates it")).collect()
+    words.into_iter().map(|word| Code::Word(word, BUILTIN)).collect()
 }

@@ -4,12 +4,12 @@
 //! time, or where that place is not understood, it may hold plain characters only.
 
 mod interpreters;
+mod line;
 mod posix;
 mod script;
 
-use interpreters::Word;
 pub use interpreters::program_name;
-use posix::{Hole, Quote, Token};
+use line::{Hole, Quote, Token, Word};
 use script::Script;
 
 use super::text::{CallerText, Piece, Text, View};
@@ -28,7 +28,7 @@ pub fn require_plain(caller: &CallerText, place: &str, os: Os) -> Result<()> {
     // A Windows path cannot be written without backslashes, and no Windows shell escapes with one.
     let is_plain =
         |c: char| c.is_alphanumeric() || PLAIN_MARKS.contains(c) || c == '\\' && os == Os::Windows;
-    if caller.words().iter().all(|word| word.chars().all(is_plain)) {
+    if caller.words().iter().all(|word| word[caller.given_bytes..].chars().all(is_plain)) {
         return Ok(());
     }
     Err(UNSAFE_INPUT
@@ -36,7 +36,7 @@ pub fn require_plain(caller: &CallerText, place: &str, os: Os) -> Result<()> {
             "the argument `{}` goes into {place}, where it could be read as code, so it may hold only letters, digits and {PLAIN_MARKS}",
             caller.name
         ))
-        .hint("For other text, the task can pass the input in `options.env` or as an argument of its own."))
+        .hint("For other text, the task must hand the input to its program directly, not inside code."))
 }
 
 fn require_no_dash(caller: &CallerText, word: &str) -> Result<()> {
@@ -58,9 +58,7 @@ fn require_inert(caller: &CallerText, before: &str, place: &str, os: Os) -> Resu
                 "the argument `{}` follows `$` or `\\` in {place}, which would change it",
                 caller.name
             ))
-            .hint(
-                "The task can put its own variable in braces, or pass the input in `options.env`.",
-            ));
+            .hint("The task can put its own variable in braces."));
     }
     let word_so_far = before.trim_end_matches(['\'', '"']).chars().next_back();
     // After `}` or `)` stands an expansion, which may be empty.
@@ -201,7 +199,7 @@ fn has_callers(env: &Env) -> bool {
 /// The environment carries any text unharmed, unless the command goes on to evaluate it.
 fn check_env(env: &Env, script: &Script, os: Os) -> Result<()> {
     for (name, value) in env {
-        if interpreters::holds_code(name) || script.may_evaluate(name) {
+        if script.may_evaluate(name) {
             let place = format!("the variable {name}");
             value
                 .iter()

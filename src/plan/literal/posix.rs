@@ -4,66 +4,15 @@
 //! It errs on one side only: syntax that it cannot follow for certain, in bash, dash and zsh
 //! alike, leaves the values from there on with no [`Quote`], and those must be plain.
 
-use super::interpreters::Word;
+use super::line::{Command, Hole, Line, Quote, Token, Word, names_in, text_of};
 
 const MAX_NESTING: usize = 32;
+const ARITHMETIC: &str = "shell arithmetic";
 const NOT_FOLLOWED: &str = "shell syntax that taskrig doesn't follow";
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Token<'a> {
-    Char(char),
-    /// A caller's value, as its words.
-    Value(&'a [String]),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Quote {
-    Bare,
-    Single,
-    Double,
-}
-
-/// The place of one value.
-#[derive(Clone, Debug, Default)]
-pub struct Hole {
-    /// `None` where it is not known how to quote.
-    pub quote: Option<Quote>,
-    /// What would parse it again.
-    pub second_parse: Option<&'static str>,
-    pub begins_argument: bool,
-    /// Whether several words stay several here.
-    pub splits: bool,
-    /// A `$` or `\` just before it that would take its first character.
-    pub follows: Option<char>,
-    /// Whether even a plain word could join its neighbours to form syntax.
-    pub is_crowded: bool,
-}
-
-impl Hole {
-    pub fn opaque(place: &'static str) -> Self {
-        Self { second_parse: Some(place), ..Self::default() }
-    }
-}
-
-#[derive(Default)]
-pub struct Command {
-    pub assignments: Vec<Word>,
-    pub words: Vec<Word>,
-    /// The values that reach it on standard input: from earlier in its pipeline, or by `<` or `<<<`.
-    pub input: Word,
-}
-
-#[derive(Default)]
-pub struct Line {
-    pub holes: Vec<Hole>,
-    pub commands: Vec<Command>,
-    /// Whether the shell itself computes with a variable's content, which can run it.
-    pub evaluates_variables: bool,
-    pub defines_function: bool,
-}
-
 pub fn read(tokens: &[Token]) -> Line {
-    let mut reader = Reader { rest: tokens, line: Line::default(), depth: 0 };
+    let mut reader =
+        Reader { rest: tokens, line: Line::default(), depth: 0, here_documents: Vec::new() };
     reader.list();
     reader.line
 }
@@ -90,10 +39,19 @@ struct Building {
     role: Option<Role>,
 }
 
+struct HereDocument {
+    delimiter: String,
+    /// The delimiter had quotes, so nothing in the text is expanded.
+    is_literal: bool,
+    strips_tabs: bool,
+}
+
 struct Reader<'a> {
     rest: &'a [Token<'a>],
     line: Line,
     depth: usize,
+    /// Those whose text starts on the next line.
+    here_documents: Vec<HereDocument>,
 }
 
 impl<'a> Reader<'a> {
@@ -112,13 +70,20 @@ impl<'a> Reader<'a> {
         self.peek() == Some(c) && self.next().is_some()
     }
 
-    fn give_up(&mut self, place: &'static str) {
-        while let Some(token) = self.next() {
-            match token {
-                Token::Value(_) => self.line.holes.push(Hole::opaque(place)),
-                Token::Char(c) => self.line.evaluates_variables |= c == '$' || c == '(',
-            }
-        }
+    fn give_up(&mut self) {
+        let rest = std::mem::take(&mut self.rest);
+        self.line.evaluated.extend(names_in(&text_of(rest)));
+        self.plain_only(rest, NOT_FOLLOWED);
+    }
+
+    fn plain_only(&mut self, tokens: &[Token], place: &'static str) {
+        let values = tokens.iter().filter(|token| matches!(token, Token::Value(_)));
+        self.line.holes.extend(values.map(|_| Hole::opaque(place)));
+    }
+
+    /// The text since `start`, which was the rest at some earlier time.
+    fn since(&self, start: &[Token]) -> String {
+        text_of(&start[..start.len() - self.rest.len()])
     }
 
     /// Commands, up to the `)` that closes a nested list.
@@ -143,7 +108,7 @@ impl<'a> Reader<'a> {
                 Token::Char('<') if self.eat('<') => {
                     self.redirect(&mut now, Role::Input);
                     if !self.eat('<') {
-                        self.give_up("a here-document");
+                        self.here_document_operator(&mut now);
                     }
                 }
                 Token::Char(c @ ('<' | '>')) => {
@@ -168,6 +133,7 @@ impl<'a> Reader<'a> {
                 }
                 Token::Char('(') => {
                     let is_array = now.is_assignment;
+                    self.line.shared_input.absorb(&now.command.input);
                     self.end_word(&mut now);
                     self.line.defines_function |= !now.command.words.is_empty();
                     self.end_command(&mut now, false);
@@ -181,11 +147,70 @@ impl<'a> Reader<'a> {
                     parentheses = 0.max(parentheses - 1);
                     self.end_command(&mut now, false);
                 }
-                Token::Char(';' | '&' | '\n') => self.end_command(&mut now, false),
+                Token::Char(';' | '&') => self.end_command(&mut now, false),
+                Token::Char('\n') => {
+                    self.end_command(&mut now, false);
+                    std::mem::take(&mut self.here_documents)
+                        .iter()
+                        .for_each(|document| self.here_document(document));
+                }
                 Token::Char(c) => self.in_word(&mut now, c),
             }
         }
         self.end_command(&mut now, false);
+    }
+
+    fn here_document_operator(&mut self, now: &mut Building) {
+        let strips_tabs = self.eat('-');
+        while self.eat(' ') {}
+        let start = self.rest;
+        while self.peek().is_some_and(|c| c.is_alphanumeric() || "_-.'\"\\".contains(c)) {
+            self.next();
+        }
+        let written = self.since(start);
+        let delimiter = written.replace(['\'', '"', '\\'], "");
+        let is_whole = self.peek().is_some_and(|c| " \t\n;|&<>)".contains(c))
+            && written.matches(['\'', '"']).count().is_multiple_of(2);
+        // Shells differ on where one ends inside a substitution.
+        if delimiter.is_empty() || !is_whole || self.depth > 0 {
+            return self.give_up();
+        }
+        self.here_documents.push(HereDocument {
+            is_literal: delimiter != written,
+            delimiter,
+            strips_tabs,
+        });
+        now.role = None;
+    }
+
+    fn here_document(&mut self, document: &HereDocument) {
+        while !self.rest.is_empty() {
+            let end = self
+                .rest
+                .iter()
+                .position(|token| *token == Token::Char('\n'))
+                .unwrap_or(self.rest.len());
+            let (tokens, text) = (&self.rest[..end], text_of(&self.rest[..end]));
+            if !document.is_literal && text.ends_with('\\') {
+                return self.give_up();
+            }
+            self.rest = self.rest.get(end + 1..).unwrap_or_default();
+            self.plain_only(tokens, "a here-document");
+            if (if document.strips_tabs { text.trim_start_matches('\t') } else { &text })
+                == document.delimiter
+            {
+                return;
+            }
+            if !document.is_literal && text.contains(['$', '`']) {
+                let computes = ["$(", "`", "$[", "${!"].iter().any(|start| text.contains(start));
+                if computes {
+                    &mut self.line.evaluated
+                } else {
+                    &mut self.line.shared_input.variables
+                }
+                .extend(names_in(&text));
+            }
+        }
     }
 
     fn in_word(&mut self, now: &mut Building, c: char) {
@@ -258,27 +283,29 @@ impl<'a> Reader<'a> {
                 open == 0
             };
             self.opaque(&mut now.word, "a shell's ${...}", closes, true);
-            self.line.evaluates_variables |= computes(&start[..start.len() - self.rest.len()]);
-            (now.word.is_dynamic, now.word.has_variable) = (true, true);
+            let inside = format!("${{{}", self.since(start));
+            self.line.evaluated.extend(names_in(&inside).filter(|_| computes(&inside[2..])));
+            now.word.variables.extend(names_in(&inside));
+            now.word.is_dynamic = true;
         } else if quote == Quote::Bare && self.eat('\'') {
             // bash reads `\'` in there as a quote mark, and dash as the end.
             let start = self.rest;
             self.opaque(&mut now.word, "a $'...' string", |c, _| c == '\'', false);
             self.eat('\'');
-            if start[..start.len() - self.rest.len()]
-                .ends_with(&[Token::Char('\\'), Token::Char('\'')])
-            {
-                self.give_up(NOT_FOLLOWED);
+            if self.since(start).ends_with("\\'") {
+                self.give_up();
             }
         } else if self.peek().is_some_and(|c| c.is_ascii_alphanumeric() || "_@*#?$!-".contains(c)) {
-            (now.word.is_dynamic, now.word.has_variable) = (true, true);
+            let start = self.rest;
             if matches!(self.next(), Some(Token::Char(c)) if c.is_ascii_alphabetic() || c == '_') {
                 while self.peek().is_some_and(|c| c.is_ascii_alphanumeric() || c == '_') {
                     self.next();
                 }
             }
+            now.word.variables.extend(names_in(&format!("${}", self.since(start))));
+            now.word.is_dynamic = true;
         } else if self.peek() == Some('\\') {
-            self.give_up(NOT_FOLLOWED);
+            self.give_up();
         } else {
             now.word.text.push('$');
         }
@@ -289,34 +316,38 @@ impl<'a> Reader<'a> {
         let (first_hole, first_command) = (self.line.holes.len(), self.line.commands.len());
         self.depth += 1;
         if self.depth > MAX_NESTING {
-            self.give_up(NOT_FOLLOWED);
+            self.give_up();
         }
         self.list();
         self.depth -= 1;
         (now.is_started, now.word.is_dynamic) = (true, true);
         now.word.holes.extend(first_hole..self.line.holes.len());
-        now.word.has_variable |= self.line.commands[first_command..]
-            .iter()
-            .flat_map(|c| &c.words)
-            .any(|w| w.has_variable);
+        let inner = self.line.commands[first_command..].iter().flat_map(|command| &command.words);
+        now.word.variables.extend(inner.flat_map(|word| &word.variables).cloned());
     }
 
     fn backticks(&mut self, now: &mut Building) {
-        (now.word.is_dynamic, now.word.has_variable) = (true, true);
+        let start = self.rest;
         self.opaque(&mut now.word, "backticks", |c, is_escaped| c == '`' && !is_escaped, false);
+        now.word.variables.extend(names_in(&self.since(start)));
+        now.word.is_dynamic = true;
         self.eat('`');
     }
 
     fn arithmetic(&mut self, word: &mut Word, (opener, closer): (char, char), mut open: i32) {
-        let mut has_name = false;
+        let start = self.rest;
         let closes = |c: char, _| {
-            has_name |= c.is_alphabetic() || c == '$' || c == '_';
             open += i32::from(c == opener) - i32::from(c == closer);
             open == 0
         };
-        self.opaque(word, "shell arithmetic", closes, true);
-        self.line.evaluates_variables |= has_name;
+        self.opaque(word, ARITHMETIC, closes, true);
+        let inside = self.since(start);
+        self.line.evaluated.extend(names_in(&inside));
         word.is_dynamic = true;
+        // In a substitution inside it, these can hide a parenthesis.
+        if inside.contains("case ") || inside.contains(" #") {
+            self.give_up();
+        }
     }
 
     /// Passes over a construct whose values must be plain, up to the character that `is_end`.
@@ -337,9 +368,11 @@ impl<'a> Reader<'a> {
                     is_escaped = false;
                 }
                 Token::Char(c)
-                    if nests && ("'\"`\\".contains(c) || (previous, c) == ('$', '(')) =>
+                    if nests
+                        && ("'\"`\\".contains(c)
+                            || (previous, c) == ('$', '(') && place != ARITHMETIC) =>
                 {
-                    return self.give_up(NOT_FOLLOWED);
+                    return self.give_up();
                 }
                 Token::Char(c) if is_end(c, is_escaped) => {
                     self.rest = &self.rest[usize::from(nests)..];
@@ -400,7 +433,7 @@ impl<'a> Reader<'a> {
         if in_brackets && !matches!(&*word.text, "[" | "[[")
             || starts_command && word.text == "case" && self.depth > 0
         {
-            self.give_up(NOT_FOLLOWED);
+            self.give_up();
         }
         self.line.defines_function |= starts_command && word.text == "function";
         match role {
@@ -411,7 +444,9 @@ impl<'a> Reader<'a> {
             Some(Role::Input) => command.input.absorb(&word),
             Some(Role::Output) => {}
             _ if is_assignment => command.assignments.push(word),
-            _ if starts_command && KEYWORDS.contains(&&*word.text) => {}
+            _ if starts_command && KEYWORDS.contains(&&*word.text) => {
+                self.line.shared_input.absorb(&command.input)
+            }
             _ => command.words.push(word),
         }
         now.command = command;
@@ -453,9 +488,7 @@ fn is_variable(word: &Word) -> bool {
 }
 
 /// Whether the inside of a `${...}` does arithmetic or indirection, as `${a[i]}` and `${!x}` do.
-fn computes(inside: &[Token]) -> bool {
-    let text: String =
-        inside.iter().map(|token| if let Token::Char(c) = token { *c } else { '0' }).collect();
+fn computes(text: &str) -> bool {
     let after_name = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let is_numeric = |c: char| c.is_ascii_digit() || "[]:@* }".contains(c);
     let is_default =

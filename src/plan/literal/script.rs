@@ -1,19 +1,26 @@
 //! Follows a caller's values through a command line, to find those that are parsed again.
 
-use super::interpreters::{self, Code, Word};
-use super::posix::{self, Command, Hole, Token};
+use std::collections::HashSet;
+
+use super::interpreters::{self, Code};
+use super::line::{ARGUMENTS, Command, Hole, Line, Token, Word, names_in, text_of};
+use super::posix;
 
 const MAX_NESTING: usize = 8;
+const EVALUATED: &str = "a variable that is evaluated";
 
-/// Commands that put their arguments or their input into variables.
-const STORING: [&str; 8] =
-    ["for", "select", "set", "read", "mapfile", "readarray", "export", "getopts"];
+/// Commands that put their arguments or their input into the variables that they name.
+const STORING: &str =
+    "for select read mapfile readarray getopts export declare typeset local readonly";
 
+#[derive(Default)]
 pub struct Script {
     /// One for each value, in order.
     pub holes: Vec<Hole>,
-    /// Whether the content of some variable is read as code.
-    evaluates_variables: bool,
+    /// The variables whose content is read as code.
+    evaluated: HashSet<String>,
+    /// A program in it may read any variable as code.
+    evaluates_environment: bool,
     text: String,
 }
 
@@ -23,28 +30,15 @@ impl Script {
     }
 
     fn of_nested_line(tokens: &[Token], depth: usize) -> Self {
-        let line = posix::read(tokens);
-        let mut script = Self {
-            holes: line.holes,
-            evaluates_variables: line.evaluates_variables,
-            text: text_of(tokens),
-        };
-        line.commands.iter().for_each(|command| script.follow(command, depth));
-
-        let stores = |command: &Command| {
-            command.words.first().is_some_and(|word| STORING.contains(&&*word.text))
-        };
-        let stores_any = line.defines_function || line.commands.iter().any(stores);
-        for command in &line.commands {
-            for word in &command.assignments {
-                let name = word.text.split(['=', '+']).next().unwrap_or_default();
-                if script.evaluates_variables || interpreters::holds_code(name) {
-                    script.mark(&word.holes, "a variable that is evaluated");
-                }
-            }
-        }
-        if script.evaluates_variables && stores_any {
-            script.mark(&Vec::from_iter(0..script.holes.len()), "a variable that is evaluated");
+        let mut line = posix::read(tokens);
+        let (holes, evaluated) =
+            (std::mem::take(&mut line.holes), line.evaluated.drain(..).collect());
+        let mut script = Self { holes, evaluated, text: text_of(tokens), ..Self::default() };
+        line.commands.iter().for_each(|command| script.follow(command, &line.shared_input, depth));
+        // What goes into a variable that is evaluated is evaluated too, however many lie between.
+        let mut known = usize::MAX;
+        while std::mem::replace(&mut known, script.evaluated.len()) != script.evaluated.len() {
+            line.commands.iter().for_each(|command| script.follow_stores(command, &line));
         }
         script
     }
@@ -52,9 +46,12 @@ impl Script {
     /// A command that is started without a shell.
     pub fn of_argv(words: &[Word], values: usize) -> Self {
         let text = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
-        let mut script =
-            Self { holes: vec![Hole::default(); values], evaluates_variables: false, text };
-        script.follow(&Command { words: words.to_vec(), ..Command::default() }, 0);
+        let mut script = Self { holes: vec![Hole::default(); values], text, ..Self::default() };
+        script.follow(
+            &Command { words: words.to_vec(), ..Command::default() },
+            &Word::default(),
+            0,
+        );
         script
     }
 
@@ -63,58 +60,85 @@ impl Script {
         let values = tokens.iter().filter(|token| matches!(token, Token::Value(_))).count();
         let holes =
             vec![Hole::opaque("the line of a shell whose quoting taskrig doesn't model"); values];
-        Self { holes, evaluates_variables: false, text: text_of(tokens) }
+        Self { holes, text: text_of(tokens), ..Self::default() }
     }
 
-    /// Whether the content of the environment variable `name` could be read as code.
+    /// Whether the content of the variable `name` could be read as code.
     pub fn may_evaluate(&self, name: &str) -> bool {
-        let mut names = self.text.split(|c: char| !c.is_alphanumeric() && c != '_');
         // cmd substitutes a variable before it parses the line.
-        self.evaluates_variables && names.any(|word| word == name)
-            || self.text.to_uppercase().contains(&format!("%{}%", name.to_uppercase()))
+        let is_for_cmd =
+            || self.text.to_uppercase().contains(&format!("%{}%", name.to_uppercase()));
+        self.evaluates_environment
+            || self.evaluated.contains(name)
+            || interpreters::holds_code(name)
+            || is_for_cmd()
     }
 
-    fn follow(&mut self, command: &Command, depth: usize) {
+    fn follow(&mut self, command: &Command, shared_input: &Word, depth: usize) {
         // `$(...)` as a command is split into a program and its arguments.
-        if let Some(first) =
-            command.words.first().filter(|word| word.is_dynamic && word.text.is_empty())
-        {
+        if let Some(first) = command.words.first().filter(|word| word.is_unknown()) {
             self.mark(&first.holes, "the name of a command");
         }
-        // `eval '...'` is a line of its own, which may evaluate in turn.
-        let is_eval = command.words.iter().any(|word| word.text == "eval");
         for code in interpreters::code_in(&command.words) {
             match code {
-                Code::Word(word, place) => {
-                    self.mark(&word.holes, place);
-                    self.evaluates_variables |=
-                        word.has_variable || is_eval && word.text.contains('$');
+                Code::Word(word, place) => self.evaluate(word, place),
+                Code::Arithmetic(word, place) => {
+                    self.evaluate(word, place);
+                    self.evaluated.extend(names_in(&word.text));
                 }
-                Code::Input => {
-                    self.mark(&command.input.holes, "the input of a program that runs it");
-                    self.evaluates_variables |= command.input.has_variable;
-                }
+                Code::Input => [&command.input, shared_input]
+                    .into_iter()
+                    .for_each(|input| self.evaluate(input, "the input of a program that runs it")),
+                Code::Environment => self.evaluates_environment = true,
                 Code::Script(word, args, place) => {
-                    self.mark(&word.holes, place);
+                    self.evaluate(word, place);
                     let tokens: Vec<_> = word.text.chars().map(Token::Char).collect();
-                    let evaluates = depth == MAX_NESTING
-                        || Self::of_nested_line(&tokens, depth + 1).evaluates_variables;
-                    self.evaluates_variables |= word.has_variable || evaluates;
-                    if evaluates || word.is_dynamic && word.text.is_empty() {
-                        args.iter()
-                            .chain([&command.input])
-                            .for_each(|arg| self.mark(&arg.holes, place));
+                    let mut inner = if depth < MAX_NESTING {
+                        Self::of_nested_line(&tokens, depth + 1)
+                    } else {
+                        Self { evaluates_environment: true, ..Self::default() }
+                    };
+                    if inner.may_evaluate(ARGUMENTS) || word.is_unknown() {
+                        args.iter().for_each(|arg| self.evaluate(arg, place));
                     }
+                    if !inner.evaluated.is_empty() {
+                        self.evaluate(&command.input, place);
+                    }
+                    self.evaluates_environment |= inner.evaluates_environment;
+                    self.evaluated.extend(inner.evaluated.drain());
                 }
             }
         }
     }
 
+    fn follow_stores(&mut self, command: &Command, line: &Line) {
+        let is_evaluated = |script: &Self, word: &Word| {
+            script.may_evaluate(word.text.split(['=', '+', '[']).next().unwrap_or_default())
+        };
+        for word in &command.assignments {
+            if is_evaluated(self, word) {
+                self.evaluate(word, EVALUATED);
+            }
+        }
+        let Some((name, args)) = command.words.split_first() else { return };
+        let stores = STORING.split(' ').any(|storing| storing == name.text)
+            && args.iter().any(|arg| is_evaluated(self, arg));
+        // An array's items are read as `set`'s are, and any command may be a function of the line's.
+        let sets_arguments = name.text == "set" && !self.evaluated.is_empty()
+            || line.defines_function && self.evaluated.contains(ARGUMENTS);
+        if stores || sets_arguments {
+            args.iter()
+                .chain([&command.input, &line.shared_input])
+                .for_each(|word| self.evaluate(word, EVALUATED));
+        }
+    }
+
+    fn evaluate(&mut self, word: &Word, place: &'static str) {
+        self.mark(&word.holes, place);
+        self.evaluated.extend(word.variables.iter().cloned());
+    }
+
     fn mark(&mut self, holes: &[usize], place: &'static str) {
         holes.iter().for_each(|&hole| _ = self.holes[hole].second_parse.get_or_insert(place));
     }
-}
-
-fn text_of(tokens: &[Token]) -> String {
-    tokens.iter().map(|token| if let Token::Char(c) = token { *c } else { ' ' }).collect()
 }

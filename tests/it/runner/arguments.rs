@@ -211,3 +211,13 @@ fn a_path_must_stay_inside_the_workspace() {
     );
     assert_has(&client.ok("enter", json!({"name": "a"}))["stdout"], "project/packages/a\n");
 }
+
+#[test]
+fn a_password_is_masked_as_programs_respell_it() {
+    let command = "set -x; true ${input:key}; python3 -c 'import sys; print(sys.argv)' ${input:key}; printf %s ${input:key} | iconv -t UTF-16LE";
+    let scratch =
+        project(json!([with(prompt("key"), json!({"password": true}))]), command, json!({}));
+    let result = scratch.json(&["run", "t", "--input", r"key=it's\secret"]);
+    assert_eq!(result["stdout"], "['-c', \"***\"]\n***");
+    assert!(!result.to_string().contains("secret"), "{result}");
+}

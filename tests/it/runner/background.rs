@@ -149,3 +149,34 @@ fn a_watcher_that_only_says_when_it_is_done_still_has_cycles() {
     });
     assert_eq!([&clean["status"], &clean["stdout"]], ["ready", "webpack compiled successfully\n"]);
 }
+
+#[test]
+fn a_watcher_that_stops_at_the_end_of_its_input_goes_on() {
+    let scratch = Scratch::new(json!([with(
+        watcher(),
+        json!({"command": "echo begin; (sleep 0.2; echo end) & cat"})
+    )]));
+    assert_eq!(scratch.serve(&[]).ok("watch", json!({}))["status"], "ready");
+    assert_eq!(scratch.json(&["run", "watch"])["status"], "ready");
+}
+
+#[test]
+fn the_cli_fails_when_a_watcher_that_it_stays_for_does() {
+    let dies = with(watcher(), json!({"command": "echo begin; echo end; sleep 0.3; exit 3"}));
+    assert_eq!(
+        Scratch::new(json!([dies, {"label": "dev", "dependsOn": "watch"}]))
+            .cli(&["run", "dev"])
+            .code,
+        Some(3)
+    );
+}
+
+#[test]
+fn a_log_that_is_deleted_under_a_watcher_comes_back() {
+    let scratch = Scratch::new(json!([watcher()]));
+    finish_cycle(&scratch, 1, "first\n");
+    let mut client = scratch.serve(&[]);
+    let id = client.ok("watch", json!({}))["runId"].take();
+    std::fs::remove_dir_all(scratch.path(".mcp-tasks")).unwrap();
+    assert_has(&client.ok("run_log", json!({ "runId": id }))["text"], "begin\nfirst\nend\n");
+}

@@ -147,3 +147,28 @@ fn a_task_of_the_server_cannot_wait_on_the_terminal() {
     at_a_terminal(&scratch, &["run", "client"], &[]);
     assert!(scratch.read("reply").contains(r#""status":"failed""#), "{}", scratch.read("reply"));
 }
+
+#[test]
+fn at_a_terminal_a_prompt_shows_beside_a_password_and_no_child_is_left() {
+    let command = "sleep 1000 & echo $! >child; printf 'Use %s?' ${input:key}; read answer";
+    let scratch = Scratch::new(
+        json!({"inputs": [with(prompt("key"), json!({"password": true}))], "tasks": [tool("t", command)]}),
+    );
+    // The outer task keeps the terminal open, so that its closing is not what ends the child.
+    let inner = format!(
+        "{BIN} -p {} run t -i key=hunter2; while kill -0 $(cat {}) 2>/dev/null && ! ps -o stat= -p $(cat {1}) | grep -q Z; do sleep 0.05; done",
+        scratch.root.display(),
+        scratch.path("child").display()
+    );
+    let screen = at_a_terminal(&one(&inner, json!({})), &["run", "t"], &[("Use ***?", "yes\n")]);
+    assert!(screen.ends_with(" 0\n"), "{screen:?}");
+}
+
+#[test]
+fn a_run_stops_when_nobody_reads_its_output() {
+    let scratch = one("yes", json!({}));
+    assert_eq!(
+        finish(scratch.program("sh").args(["-c", &format!("{BIN} run t | head -n 1")])).ok(),
+        "y\n"
+    );
+}

@@ -89,6 +89,8 @@ fn sigkill_of_the_cli() {
     let scratch = one(FAMILY, json!({}));
     let mut cli = without_terminal(&scratch, &["run", "t", "--json"]).spawn().unwrap();
     let family = family(&scratch);
+    let children = || finish(scratch.program("pgrep").args(["-P", &cli.id().to_string()])).stdout;
+    wait_until("its watchdog to start", || children().lines().count() == 2);
     cli.kill().unwrap();
     cli.wait().unwrap();
     wait_until("the watchdog", || !family.iter().any(|pid| is_alive(pid)));

@@ -45,7 +45,7 @@ fn a_syntax_error_has_its_line_and_column() {
         "tasks.json, line 2, column 16",
     );
     assert_refused(&run_saved("[]"), "invalid_tasks_json", "object");
-    assert_refused(&run_saved(""), "unknown_task", "'t'");
+    assert_refused(&run_saved(""), "invalid_tasks_json", "empty");
 }
 
 #[test]

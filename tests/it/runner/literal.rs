@@ -32,7 +32,14 @@ const OPEN: &[(&str, &str)] = &[
     ("if true; then (./show @); fi | cat", "<@>"),
     ("case x in x) ./show @;; esac", "<@>"),
     ("for word in @; do ./show \"$word\"; done", "<@>"),
-    ("f() { ./show \"$1\"; }; f @", "<@>"),
+    ("f() { local v=\"$1\"; ./show \"$v\"; }; f @", "<@>"),
+    ("./show ./cmd tests/ssh -p ssh @", "<./cmd><tests/ssh><-p><ssh><@>"),
+    ("env ./show tests/local watch @", "<tests/local><watch><@>"),
+    ("set -e; eval true $NONE; ./show $(( $(echo 2) - 1 )) @", "<1><@>"),
+    ("cat <<-'A' - <<B\n\tit's\n\tA\n\"\nB\n./show @", "\"\n<@>"),
+    ("V=@; cat <<END\n<$V>\nEND", "<@>\n"),
+    ("CC=./show; $CC -c @", "<-c><@>"),
+    ("printf '<%s>' @", "<@>"),
     ("eval \"$(echo true)\" && ./show @", "<@>"),
     ("sh -c './show \"$1\"' sh @", "<@>"),
     ("sh ./show -c @", "<-c><@>"),
@@ -209,6 +216,27 @@ fn places_that_evaluate_their_text_take_plain_characters_only() {
         "find . -exec sh -c 'echo @' ';'",
         "watch ls @",
         "su -c @",
+        "A=@ make",
+        "$MAKE A=@",
+        "perl -pe's/a/@/'",
+        "python3 -uc'print(@)'",
+        "sed -ne's/a/@/p'",
+        "n=@; let n++",
+        "n=@; [[ n -gt 1 ]]",
+        "declare -i n; n=@",
+        "a=@; b=$a; eval $b",
+        "exit @",
+        "printf %05d @",
+        "echo @ | (cd . && sh)",
+        "echo @ | { cd .; bash; }",
+        "echo @ | python3 - a b",
+        "python3 -m timeit 'len(@)'",
+        "awk -W interactive '{print @}'",
+        "npm exec -c 'echo @'",
+        "git -c alias.x='!echo @' x",
+        "git rebase --exec 'echo @' HEAD~1",
+        "V=@; python3 <<END\nprint($V)\nEND",
+        "vagrant ssh -c 'ls @'",
     ];
     let scratch = project("bash", lines.into_iter());
     let mut client = scratch.serve(&[]);
@@ -262,11 +290,10 @@ fn a_process_task_can_parse_it_again_too() {
 fn the_environment_carries_it_unless_the_line_evaluates_that() {
     let task = |command| json!({"command": command, "options": {"env": {"V": "${input:v}"}}});
     assert_eq!(run(task("sh -c './show \"$V\"'"), json!({}), "-a;b")["stdout"], "<-a;b>");
-    assert_refused(
-        &run(task("eval \"echo $V\""), json!({}), "a;b"),
-        "unsafe_input",
-        "the variable V",
-    );
+    assert_eq!(run(task("eval true $OTHER; ./show \"$V\""), json!({}), "a;b")["stdout"], "<a;b>");
+    for command in ["eval \"echo $V\"", "make"] {
+        assert_refused(&run(task(command), json!({}), "a;b"), "unsafe_input", "the variable V");
+    }
 }
 
 #[test]
@@ -315,4 +342,18 @@ fn split_gives_literal_words() {
     let assigned =
         with(task("shell"), json!({"command": "V=${input:v} sh -c './show \"$V\"'", "args": []}));
     assert_eq!(run(assigned, json!({}), "a touch pwned")["stdout"], "<a touch pwned>");
+}
+
+#[test]
+fn the_projects_own_path_is_not_held_against_a_file() {
+    let scratch = Scratch::empty();
+    let tasks = json!({"tasks": [tool("t", "bash -c 'echo \"${file}\"'; echo ${relativeFile}")]});
+    scratch.write("My Project/.vscode/tasks.json", tasks.to_string());
+    std::os::unix::fs::symlink("My Project", scratch.path("link")).unwrap();
+    let mut client = scratch.serve(&["-p", "My Project"]);
+    assert_has(
+        &client.ok("t", json!({"file": scratch.path("link/a.c")}))["stdout"],
+        "/My Project/a.c\na.c\n",
+    );
+    assert_refused(&client.call("t", json!({"file": "a b.c"})), "unsafe_input", "nested shell");
 }

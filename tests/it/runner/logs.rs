@@ -57,11 +57,13 @@ fn old_logs_are_pruned_but_not_that_of_a_run_still_going() {
     ]));
     let mut client = scratch.serve(&[]);
     let server = client.ok("server", json!({}));
-    for _ in 0..120 {
-        client.ok("t", json!({}));
-    }
+    let first = client.ok("t", json!({}))["logFile"].take();
+    let made = (1..400).find(|_| {
+        client.ok("t", json!({})).is_object() && !scratch.path(first.as_str().unwrap()).exists()
+    });
+    assert!(made.is_some_and(|made| made >= 80), "{made:?}");
     let runs = scratch.json(&["logs"])["runs"].as_array().unwrap().clone();
-    assert!((90..=101).contains(&runs.len()), "{}", runs.len());
+    assert_eq!(runs.len(), 81);
     assert_eq!(runs.last().unwrap()["runId"], server["runId"]);
 }
 
@@ -81,4 +83,24 @@ fn run_log_pages_and_searches_also_after_a_restart() {
     assert_eq!((&second["text"], second.get("nextOffset")), (&json!("177778: 177777\n"), None));
     assert_eq!(page(json!({"grep": "[t"}))["text"].as_str().unwrap().lines().count(), 3);
     assert!(page(json!({"limit": 1_000_000})).to_string().len() <= 8192);
+}
+
+#[test]
+fn a_long_line_is_read_in_parts() {
+    let scratch = one("seq 3000 | tr '\\n' '\"'", json!({}));
+    let mut client = scratch.serve(&[]);
+    let id = client.ok("t", json!({}))["runId"].take();
+    let (mut whole, mut column) = (String::new(), Some(0));
+    while column.is_some() {
+        let page =
+            client.ok("run_log", json!({"runId": id, "offset": 1, "limit": 1, "column": column}));
+        let mut parts = page["text"]
+            .as_str()
+            .unwrap()
+            .trim_matches(['…', ']', '\n'])
+            .split("[… goes on at column ");
+        whole += parts.next().unwrap();
+        column = parts.next().map(|number| number.parse::<u64>().unwrap());
+    }
+    assert_eq!(whole, (1..=3000).map(|n| format!("{n}\"")).collect::<String>());
 }

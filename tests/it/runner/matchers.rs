@@ -151,3 +151,10 @@ fn a_pattern_that_backtracks_badly_costs_only_its_own_lines() {
     assert_eq!(rows(&result), ["z.c:1:1 error - after"]);
     assert_has(&result["warnings"][0], "backtracks");
 }
+
+#[test]
+fn a_compiler_that_ran_in_another_folder() {
+    let scratch = one("cd lib/deep && gcc -fsyntax-only x.c", json!({"problemMatcher": "$gcc"}));
+    scratch.write("lib/deep/x.c", "int x = y;\n");
+    assert_eq!(scratch.json(&["run", "t"])["problems"][0]["file"], "lib/deep/x.c");
+}

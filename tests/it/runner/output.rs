@@ -37,6 +37,8 @@ fn the_start_the_end_and_the_first_real_error_are_kept() {
         "--- FAIL: TestSum (0.00s)",
         "FAILED tests/test_a.py::test_sum",
         "main.o: undefined reference to sum",
+        "src/warning.c:3:1: error: boom",
+        "Download failed: error: 404",
     ];
     for error in errors {
         let command = format!(
@@ -160,6 +162,24 @@ fn a_gigabyte_and_a_huge_line_cost_little_memory_and_a_capped_log() {
         assert_has(
             &client.ok("run_log", json!({"runId": result["runId"], "offset": -3}))["text"],
             "error: last",
+        );
+    }
+}
+
+#[test]
+fn an_error_that_does_not_say_so_is_kept_too() {
+    let errors = [
+        "./main.go:5:2: undefined: foo",
+        "/usr/bin/ld: cannot find -lfoo",
+        "sh: 1: foo: not found",
+        "a.py:1:8: F401 unused",
+        "Checking foo... ERROR: bad",
+        "Tests: 10 failed, 5 passed",
+    ];
+    for error in errors {
+        assert_has(
+            &bounded(&format!("seq 9000; echo '{error}'; seq 9000"), json!({}))["stdout"],
+            error,
         );
     }
 }

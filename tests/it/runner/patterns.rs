@@ -26,7 +26,7 @@ proptest! {
         let is_repeated = |pair: &[&str]| matches!(pair[0], r"\b" | r"\B") && pair[1].starts_with(['*', '+', '?', '{']);
         prop_assume!(!pieces.windows(2).any(is_repeated));
         let mut pattern = Pattern::new(&source).map_err(|why| TestCaseError::fail(format!("{source}: {why}")))?;
-        let needles = pattern.needles();
+        let needles = pattern.needles.clone();
         for line in &lines {
             let expected = reference.find(line).map(|found| found.groups().map(|group| Some(&line[group?])).collect::<Vec<_>>());
             prop_assert_eq!(pattern.captures(line), expected.clone(), "{} on {:?}", source, line);

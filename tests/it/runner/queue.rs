@@ -117,3 +117,11 @@ fn the_result_lists_the_steps_and_shows_the_one_that_failed() {
         ])
     );
 }
+
+#[test]
+fn a_task_may_depend_on_an_earlier_one_with_its_own_label() {
+    let build = |text| json!({"label": "build", "command": "echo", "args": [text]});
+    let scratch =
+        Scratch::new(json!([build("1"), with(build("2"), json!({"dependsOn": "build"}))]));
+    assert_eq!(scratch.cli(&["run", "build"]).ok(), "1\n2\n");
+}
