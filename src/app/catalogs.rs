@@ -30,8 +30,13 @@ impl App {
     /// Where a task to run is looked for, in order. A task's worktree has its own tasks.json, but
     /// that may be ignored by git or older than the project's, which therefore stands behind it.
     pub fn catalogs(&self) -> Result<Vec<Arc<Catalog>>> {
+        self.catalogs_in(self.worktree())
+    }
+
+    /// Like [`Self::catalogs`], for any worktree.
+    pub fn catalogs_in(&self, worktree: Option<PathBuf>) -> Result<Vec<Arc<Catalog>>> {
         let root = &self.project()?.root;
-        Ok(match self.worktree().filter(|worktree| worktree != root) {
+        Ok(match worktree.filter(|worktree| worktree != root) {
             Some(worktree) => {
                 vec![self.catalog_of(&worktree, &worktree), self.catalog_of(&worktree, root)]
             }

@@ -1,6 +1,7 @@
 //! Signals that are sent to us.
 
 use std::io;
+use std::sync::LazyLock;
 
 use tokio::signal::unix::{self, SignalKind, signal};
 
@@ -15,11 +16,13 @@ pub struct Signals {
 impl Signals {
     /// From now on these signals end us only if we then choose to.
     pub fn listen() -> io::Result<Self> {
-        let is_under_nohup = set_action(libc::SIGHUP, libc::SIG_IGN) == libc::SIG_IGN;
+        // Asked once, since asking replaces the handler.
+        static IS_UNDER_NOHUP: LazyLock<bool> =
+            LazyLock::new(|| set_action(libc::SIGHUP, libc::SIG_IGN) == libc::SIG_IGN);
         Ok(Self {
             interrupt: signal(SignalKind::interrupt())?,
             terminate: signal(SignalKind::terminate())?,
-            hangup: (!is_under_nohup).then(|| signal(SignalKind::hangup())).transpose()?,
+            hangup: (!*IS_UNDER_NOHUP).then(|| signal(SignalKind::hangup())).transpose()?,
         })
     }
 

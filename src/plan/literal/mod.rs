@@ -51,6 +51,15 @@ fn require_no_dash(caller: &CallerText, word: &str) -> Result<()> {
 /// For a value in text whose syntax is not ours to model. `before` is all that precedes it.
 fn require_inert(caller: &CallerText, before: &str, place: &str, os: Os) -> Result<()> {
     require_plain(caller, place, os)?;
+    // PowerShell splats `@name`, and a comma at either end joins the next word.
+    let is_splat = |word: &str| {
+        word.strip_prefix('@')
+            .is_some_and(|name| name.chars().all(|c| c.is_alphanumeric() || "_:".contains(c)))
+    };
+    let is_syntax = |word: &String| is_splat(word) || word.starts_with(',') || word.ends_with(',');
+    if os == Os::Windows && caller.words().iter().any(is_syntax) {
+        return Err(UNSAFE_INPUT.error(format!("the argument `{}` goes into {place}, where PowerShell would read its `@` or `,` as syntax", caller.name)));
+    }
     let name_start = before.trim_end_matches(|c: char| c.is_alphanumeric() || c == '_');
     if name_start.ends_with('$') || (before.ends_with('\\') && os != Os::Windows) {
         return Err(UNSAFE_INPUT
