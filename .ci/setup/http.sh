@@ -25,6 +25,8 @@ node .ci/setup/with-token.mjs "$server" >"$scratch/proxy" 2>&1 &
 started+=($!)
 url=$(url_in "$scratch/proxy")
 
+expected=$PWD/.ci/setup/expected-failures.yml
+
 # Takes the suite's version, then scenarios.
 conform() {
     local version=$1 suite=$CI_TOOLS/mcp-conformance-$1 scenario
@@ -32,8 +34,8 @@ conform() {
     [ -x "$suite/node_modules/.bin/conformance" ] ||
         npm install --silent --ignore-scripts --prefix "$suite" "@modelcontextprotocol/conformance@$version"
     for scenario in "$@"; do
-        (cd "$scratch" && timeout 120 "$suite/node_modules/.bin/conformance" server --url "$url" --scenario "$scenario") \
-            >"$scratch/output" 2>&1 || fail "$(cat "$scratch/output")"
+        (cd "$scratch" && timeout 120 "$suite/node_modules/.bin/conformance" server --url "$url" --scenario "$scenario" \
+            --expected-failures "$expected") >"$scratch/output" 2>&1 || fail "$(cat "$scratch/output")"
         echo "$version $scenario: $(grep '^Passed: [1-9]' "$scratch/output")"
     done
 }
@@ -41,4 +43,4 @@ conform() {
 any_server=(server-initialize ping tools-list prompts-list resources-list server-sse-multiple-streams dns-rebinding-protection)
 conform 0.1.16 "${any_server[@]}"
 # Only the alpha knows the revision without a handshake.
-conform 0.2.0-alpha.12 "${any_server[@]}" server-session-lifecycle http-header-validation
+conform 0.2.0-alpha.12 "${any_server[@]}" server-session-lifecycle http-header-validation caching server-stateless

@@ -20,6 +20,13 @@ need() {
 # Leaves the program in $program, as do the two functions below.
 build() {
     need cargo "Building taskrig from source"
+    # What root leaves in a shared cargo folder would lock the container's user out of it.
+    if [ "${_REMOTE_USER:-root}" != root ]; then
+        mkdir "$work/cargo"
+        config=${CARGO_HOME:-$HOME/.cargo}/config.toml
+        if [ -f "$config" ]; then cp "$config" "$work/cargo"; fi
+        export CARGO_HOME="$work/cargo"
+    fi
     cargo install --locked --root "$work/built" "$@"
     program=$work/built/bin/taskrig
 }

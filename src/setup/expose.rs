@@ -16,7 +16,7 @@ use crate::plan::{Host, Planner};
 use crate::tasks_json::json::Object;
 use crate::tasks_json::{Catalog, Definition, INVALID_TASK, INVALID_TASKS_JSON, Os, tool_name_for};
 
-/// What to write beside the name made from the label.
+// No doc comment: clap would show it as the description of the command.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Settings {
     /// The tool's name [default: made from the label]

@@ -89,8 +89,7 @@ pub fn run(args: Args, options: Options, output: &Output) -> Result<()> {
     if let Some(proposed) = proposal.as_ref().filter(|proposal| asks && !proposal.tasks.is_empty())
     {
         note(describe("Proposed:", proposed));
-        let question = dialoguer::Confirm::new().with_prompt("Write it?").default(true);
-        let agrees = question.interact().map_err(super::no_answer)?;
+        let agrees = super::agrees("Write it?")?;
         proposal = proposal.filter(|_| agrees);
     }
     let prepared =

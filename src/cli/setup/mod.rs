@@ -54,9 +54,17 @@ fn can_ask(output: &Output) -> bool {
 
 /// The places of the `items` that the user leaves ticked. Each comes with whether it starts so.
 fn pick(question: &str, items: impl IntoIterator<Item = (String, bool)>) -> Result<Vec<usize>> {
-    let prompt = format!("{question} (space ticks, enter accepts)");
+    // The library hides the cursor, and after Ctrl-C it would stay hidden.
+    const SHOW_CURSOR: &str = "\x1b[?25h";
+    let prompt = format!("{question} (space ticks, enter accepts){SHOW_CURSOR}");
     let list = dialoguer::MultiSelect::new().with_prompt(prompt).items_checked(items).report(false);
     Ok(list.interact_opt().map_err(no_answer)?.unwrap_or_default())
+}
+
+fn agrees(question: &str) -> Result<bool> {
+    let line = dialoguer::Input::<String>::new().with_prompt(format!("{question} [Y/n]"));
+    let answer = line.allow_empty(true).interact_text().map_err(no_answer)?;
+    Ok("yes".starts_with(&answer.trim().to_lowercase()))
 }
 
 fn no_answer(cause: dialoguer::Error) -> Error {

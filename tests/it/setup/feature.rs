@@ -65,6 +65,29 @@ fn it_fetches_a_release_archive_and_checks_its_sum() {
     assert_installed(&scratch);
 }
 
+/// With a stand-in for our source, which `.ci/setup/install.sh` builds in the same two ways.
+#[test]
+fn it_builds_a_crate_or_a_tag_of_a_repository() {
+    let scratch = example();
+    scratch.write("s/Cargo.toml", "[package]\nname = 'taskrig'\nversion = '1.0.0'\n");
+    scratch.write("s/src/main.rs", r#"fn main() { println!("taskrig 1") }"#);
+    shell(
+        &scratch,
+        "cd s; git init -q; git add .; git commit -qm 1; git tag v1; sed -i 's/ 1/ 2/' src/main.rs; git commit -qam 2",
+    );
+    shell(&scratch, "tar -czf .devcontainer/taskrig/taskrig-2.crate s/Cargo.toml s/src");
+    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap();
+    let path = format!("{}:{}", toolchain.display(), std::env::var("PATH").unwrap());
+    let url = format!("git+file://{}", scratch.path("s").display());
+    for (source, tag, version) in [("", "", "2"), (&url, "v1", "1")] {
+        let options = [("PATH", &*path), ("_REMOTE_USER", "dev"), ("SOURCE", source), ("REF", tag)];
+        assert!(
+            install(&scratch, &options).ok().contains(&format!("Installed taskrig {version} as"))
+        );
+    }
+    assert!(!scratch.home.join(".cargo").exists());
+}
+
 #[test]
 fn the_feature_and_the_example_hold_the_entry_that_init_writes() {
     let scratch = example();

@@ -91,7 +91,7 @@ fn expose_offers_the_tasks_that_are_no_tools_yet() {
 
 #[test]
 fn init_ticks_the_clients_in_use_and_asks_before_it_writes_tasks() {
-    for (key, is_written) in [("y", true), ("n", false)] {
+    for (key, is_written) in [("\r", true), ("n\r", false)] {
         let scratch = Scratch::empty();
         scratch.write("GEMINI.md", "");
         scratch.write("Cargo.toml", "");
