@@ -1,12 +1,13 @@
 //! Whether an action and some files still belong to a session's goal. It compares words and paths,
 //! so it misses synonyms: its verdict is advice, and it names its reasons.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
 use super::fingerprint::Files;
-use super::globs::Globs;
+use super::globs::{Globs, is_glob};
 use super::session::Session;
 use crate::error::Result;
 use crate::text::shorten;
@@ -97,8 +98,8 @@ fn breaches(session: &Session, action: &str, files: &[String]) -> Result<Vec<Str
     let criteria = session.criteria.iter().map(|criterion| &criterion.description);
     let wanted = all_words([&contract.goal].into_iter().chain(criteria));
     let in_paths = all_words(contract.paths.iter().filter(|path| !path.starts_with('!')));
-    let (of_action, of_files) = (words(action), files.iter().map(|file| words(file)));
-    let of_files: Vec<_> = of_files.collect();
+    let (of_action, of_files) =
+        (words(action), LazyCell::new(|| Vec::from_iter(files.iter().map(|file| words(file)))));
     let named: Vec<_> = tokens(action).filter(|token| is_path(token)).map(str::to_owned).collect();
 
     let mut reasons = Vec::from_iter(beyond_paths(session, files)?);
@@ -109,9 +110,9 @@ fn breaches(session: &Session, action: &str, files: &[String]) -> Result<Vec<Str
         // In prose, a bare file name means that file in any folder.
         let anywhere =
             |path: &&str| if path.contains('/') { (*path).into() } else { format!("**/{path}") };
-        let globs = paths.iter().map(anywhere).filter_map(|path| Globs::new([path.as_str()]).ok());
-        let globs: Vec<_> = globs.collect();
-        let is_barred = |file: &str| globs.iter().any(|glob| glob.matches(file));
+        let globs: Words = paths.iter().map(anywhere).filter(|path| is_glob(path)).collect();
+        let globs = Globs::new(globs.iter().map(String::as_str)).ok().filter(|_| !globs.is_empty());
+        let is_barred = |file: &str| globs.as_ref().is_some_and(|globs| globs.matches(file));
         let barred = &all_words(&prose) - &wanted;
         let folders = &all_words(paths.iter().filter_map(|path| folder_name(path))) - &wanted;
         let in_action: Vec<_> = (&(&barred | &folders) & &of_action).into_iter().collect();
@@ -123,7 +124,7 @@ fn breaches(session: &Session, action: &str, files: &[String]) -> Result<Vec<Str
             reasons.push(cite(format!("The action speaks of {}", shorten(&spoken, 200))));
         }
         let barred = &barred - &in_paths;
-        let touched = files.iter().zip(&of_files);
+        let touched = files.iter().zip(&*of_files);
         let touched =
             touched.filter(|(file, words)| is_barred(file) || !words.is_disjoint(&barred));
         let touched = Files::first(3, touched.map(|(file, _)| file.clone()).collect());

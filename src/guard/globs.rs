@@ -1,6 +1,6 @@
 //! Which files a session's `paths`, or a path in a non-goal, mean.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::{INVALID_ARGUMENT, Result};
 use crate::text::shorten;
@@ -20,19 +20,11 @@ impl Globs {
     pub fn new<'a>(patterns: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         let (mut wanted, mut excepted) = (GlobSetBuilder::new(), GlobSetBuilder::new());
         for given in patterns {
-            let invalid = |why: &dyn std::fmt::Display| {
-                INVALID_ARGUMENT.error(format!("`{}` is not a glob: {why}", shorten(given, 200)))
-            };
-            if given.matches('{').count() > MAX_BRACES {
-                return Err(invalid(&"it has too many braces"));
-            }
-            let (set, pattern) = match given.strip_prefix('!') {
-                Some(rest) => (&mut excepted, rest),
-                None => (&mut wanted, given),
-            };
-            for form in forms(pattern) {
-                let glob = GlobBuilder::new(&form).literal_separator(true).build();
-                set.add(glob.map_err(|error| invalid(error.kind()))?);
+            match given.strip_prefix('!') {
+                Some(pattern) => {
+                    parse(pattern)?.into_iter().for_each(|glob| _ = excepted.add(glob))
+                }
+                None => parse(given)?.into_iter().for_each(|glob| _ = wanted.add(glob)),
             }
         }
         let built = |set: GlobSetBuilder| {
@@ -45,6 +37,24 @@ impl Globs {
     pub fn matches(&self, file: &str) -> bool {
         self.wanted.as_ref().is_none_or(|set| set.is_match(file)) && !self.excepted.is_match(file)
     }
+}
+
+pub fn is_glob(pattern: &str) -> bool {
+    parse(pattern).is_ok()
+}
+
+fn parse(pattern: &str) -> Result<Vec<Glob>> {
+    let invalid = |why: &dyn std::fmt::Display| {
+        INVALID_ARGUMENT.error(format!("`{}` is not a glob: {why}", shorten(pattern, 200)))
+    };
+    if pattern.matches('{').count() > MAX_BRACES {
+        return Err(invalid(&"it has too many braces"));
+    }
+    let glob = |form: String| GlobBuilder::new(&form).literal_separator(true).build();
+    forms(pattern)
+        .into_iter()
+        .map(|form| glob(form).map_err(|error| invalid(error.kind())))
+        .collect()
 }
 
 fn forms(pattern: &str) -> Vec<String> {

@@ -226,10 +226,13 @@ impl Case {
 fn observed(page: &Page, standing: &Standing) -> Vec<String> {
     let ran = |run: &Proof| {
         let code = run.exit_code.map(|code| format!(", exit code {code}")).unwrap_or_default();
-        let (status, seconds) =
-            (word(run.status).replace('_', " "), run.duration_ms as f64 / 1000.0);
-        let (command, when) = (page.code(&run.command), moment(run.started_at));
-        format!("observed: {command} {status}{code}, in {seconds:.1} s at {when}")
+        let took = run.duration_ms.map(|ms| format!(" in {:.1} s", ms as f64 / 1000.0));
+        let (command, status) = (page.code(&run.command), word(run.status).replace('_', " "));
+        format!(
+            "observed: {command} {status}{code},{} at {}",
+            took.unwrap_or_default(),
+            moment(run.started_at)
+        )
     };
     let run = standing.run.iter().filter(|run| run.status != Ending::Unfinished).map(ran);
     let shortfall = standing

@@ -3,14 +3,19 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use super::fingerprint::Files;
 use super::proof::{Arguments, Proof};
 use super::session::{BlockerStatus, CheckpointStatus, Criterion, CriterionStatus, Session};
-use crate::text::shorten;
+use crate::text::{fit, shorten, within};
 
 /// Of a user's text where it only has to be recognized.
 const QUOTED_BYTES: usize = 200;
+/// What a bounded verdict spends on one text, and on each of its lists.
+const TEXT_BYTES: usize = 1500;
+const REMAINING_BYTES: usize = 9000;
+const WARNINGS_BYTES: usize = 5000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -109,6 +114,17 @@ impl Remaining {
         Self { id: id.into(), description, check: None, shortfall, wanted_run: None }
     }
 
+    fn bounded(&self) -> Self {
+        let Shortfall { reason, message, next, files } = &self.shortfall;
+        let changed_files = within(files.changed_files.iter().cloned(), TEXT_BYTES);
+        let files =
+            Files { more_changed_files: files.count() - changed_files.len(), changed_files };
+        let (message, next) = (fit(message, TEXT_BYTES), fit(next, TEXT_BYTES));
+        let name = |text: &String| fit(text, QUOTED_BYTES);
+        let shortfall = Shortfall { reason: *reason, message, next, files };
+        Self { id: name(&self.id), check: self.check.as_ref().map(name), shortfall, ..self.clone() }
+    }
+
     fn of_check(id: &str, description: Option<&str>, standing: &Standing) -> Option<Self> {
         Some(Self {
             check: Some(standing.check.clone()),
@@ -143,6 +159,27 @@ impl Verdict {
         }
     }
 
+    /// For a model: whole items as far as they fit, with a count of the others.
+    pub fn bounded(&self) -> Map<String, Value> {
+        let remaining = within(self.remaining.iter().map(Remaining::bounded), REMAINING_BYTES);
+        let warnings =
+            within(self.warnings.iter().map(|text| fit(text, TEXT_BYTES)), WARNINGS_BYTES);
+        let omitted = [
+            ("omitted", self.remaining.len() - remaining.len()),
+            ("warningsOmitted", self.warnings.len() - warnings.len()),
+        ];
+        let omitted = omitted
+            .into_iter()
+            .filter(|(_, count)| *count > 0)
+            .map(|(name, count)| (name, count.into()));
+        let shown = [
+            ("ready", self.ready.into()),
+            ("remaining", json!(remaining)),
+            ("warnings", warnings.into()),
+        ];
+        shown.into_iter().chain(omitted).map(|(name, value)| (name.into(), value)).collect()
+    }
+
     /// All but its doneChecks. When `strict`, a criterion that was met by hand needs evidence.
     pub fn add_session(&mut self, session: &Session, findings: &Findings, strict: bool) {
         let id = &session.id;
@@ -170,6 +207,9 @@ impl Verdict {
             match unmet(id, criterion, standing, strict) {
                 Some(remaining) if criterion.required => self.lacks(remaining),
                 Some(remaining) => self.warn(format!("Optional: {}", remaining.shortfall.message)),
+                None if unmet(id, criterion, standing, true).is_some() => {
+                    self.warn(format!("{what} is met without evidence"))
+                }
                 None => {}
             }
         }

@@ -33,11 +33,8 @@ pub type Located<'a> = (&'a Catalog, &'a Arc<Definition>);
 impl Checks {
     /// Of `worktree`, or else of the project itself.
     pub fn at(app: &App, worktree: Option<PathBuf>) -> Self {
-        let Some(project) = &app.project else { return Self::default() };
-        let root = worktree.unwrap_or_else(|| project.root.clone());
-        let mut origins = vec![&root, &project.root];
-        origins.dedup();
-        let catalogs = origins.into_iter().map(|origin| app.catalog_of(&root, origin)).collect();
+        let catalogs = app.catalogs_in(worktree).unwrap_or_default();
+        let root = catalogs.first().map(|catalog| catalog.root.clone()).unwrap_or_default();
         Self { root, catalogs }
     }
 

@@ -1,24 +1,22 @@
 //! The gate on "done". Every move to that state comes through here, and so does every start.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-
-use serde_json::json;
+use std::path::{Path, PathBuf};
 
 use super::checks::Checks;
 use super::judge::Judge;
 use crate::app::App;
-use crate::app::work::bounded::fit;
+
 use crate::error::{Error, Result};
 use crate::guard::session::{Change, Session};
 use crate::guard::verdict::{Findings, Verdict};
 use crate::guard::{NOT_VERIFIED, rows};
-use crate::store::{Db, Scope, Tx};
+use crate::store::{Db, Scope, Tx, Uid};
 use crate::text::{shorten, within};
 use crate::tracker::{Name, Task};
 
-/// Of what a refusal lists, and of the warnings of a task that is let through.
-const MAX_LIST_BYTES: usize = 8000;
+/// Of the warnings of a task that is let through.
+const MAX_WARNING_BYTES: usize = 8000;
 
 /// A judge for each worktree, which has seen the files before the write transaction began.
 pub struct Gate(HashMap<Option<PathBuf>, Judge>);
@@ -49,7 +47,7 @@ impl Gate {
         if !verdict.ready {
             return Err(refusal(task.name(tx), &verdict));
         }
-        let warnings = within(verdict.warnings.iter(), MAX_LIST_BYTES);
+        let warnings = within(verdict.warnings.iter(), MAX_WARNING_BYTES);
         warnings.iter().for_each(|warning| tx.warn(*warning));
         if warnings.len() < verdict.warnings.len() {
             tx.warn(format!(
@@ -91,16 +89,15 @@ fn refusal(task: Name, verdict: &Verdict) -> Error {
             .nth(NAMED)
             .map(|_| format!("and {} more", shortfalls().count() - NAMED).into()),
     );
-    let remaining =
-        verdict.remaining.iter().map(|one| fit(one, "taskguard_get_status gives the rest"));
-    let remaining = within(remaining, MAX_LIST_BYTES);
-    let omitted = verdict.remaining.len() - remaining.len();
     let error = NOT_VERIFIED
         .error(format!("{task} is not done: {}", reasons.join("; ")))
         .hint(shortfalls().next().map_or("", |first| &first.next))
-        .with("task_id", task)
-        .with("remaining", json!(remaining));
-    if omitted > 0 { error.with("omitted", omitted) } else { error }
+        .with("task_id", task);
+    let lists = verdict
+        .bounded()
+        .into_iter()
+        .filter(|(name, _)| matches!(&**name, "remaining" | "omitted"));
+    lists.fold(error, |error, (name, value)| error.with(&name, value))
 }
 
 /// The caller has just started or resumed `task`. An error leaves it unstarted.
@@ -112,4 +109,43 @@ pub fn started(app: &App, tx: &Tx, task: &Task) -> Result<()> {
     let sessions = Session::of_task(tx, task.uid)?;
     let mut accepted = sessions.iter().filter(|session| session.accepted.is_some());
     accepted.try_for_each(|session| session.change(tx, &[Change::Resumed]))
+}
+
+/// Someone is about to finish `tasks`, outside any transaction. A refusal undoes all that its own
+/// transaction wrote, and the doneCheck that refused must not then be one that can be removed.
+pub fn attempted(app: &App, scope: Scope, tasks: &[Task]) {
+    let present =
+        |task: &Task| (task.id, app.judge_of(scope, Some(task)).checks.bind_done_checks(app));
+    let all: Vec<_> = tasks.iter().map(present).filter(|(_, checks)| !checks.is_empty()).collect();
+    if !all.is_empty() {
+        // If the store cannot be written, the move itself fails and says why.
+        let _ = app.write_unshared(scope, |tx| {
+            all.iter().try_for_each(|(task, checks)| rows::expect(tx, *task, checks))
+        });
+    }
+}
+
+/// The work on `task` goes on in the worktree `root`, outside any transaction. A goal that was
+/// defined elsewhere counts its changed files from here, or else from where it was.
+pub fn moved(app: &App, task: Uid, root: &Path) {
+    let follow = || {
+        let sessions = app.read(Scope::Local, |db| {
+            let mut elsewhere = Vec::new();
+            for session in Session::of_task(db, task)? {
+                if session.baseline(db)?.is_some_and(|(workspace, _)| workspace != root) {
+                    elsewhere.push(session);
+                }
+            }
+            Ok(elsewhere)
+        })?;
+        let judge = Judge::new(app, Scope::Local, Some(root.to_owned()));
+        sessions.value.iter().try_for_each(|session| {
+            let (now, shelf) = judge.now(app)?;
+            shelf.keep(now);
+            app.write_unshared(Scope::Local, |tx| {
+                session.set_baseline(tx, root, Some(&now.fingerprint))
+            })
+        })
+    };
+    let _: Result<()> = follow();
 }

@@ -3,10 +3,11 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::checks::{self, Checks};
 use crate::app::App;
-use crate::error::{Error, Result};
+use crate::error::{Error, Front, Result};
 use crate::guard::fingerprint::{Extent, Files, Shelf, Snapshot};
 use crate::guard::proof::{Arguments, Call, Inquiry};
 use crate::guard::session::{Binding, Session};
@@ -18,6 +19,8 @@ use crate::text::shorten;
 
 /// How many changed files a report names.
 const FILES_REPORTED: usize = 1000;
+/// For reading files that no earlier snapshot knows. Clients give up on a call after a minute.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 pub struct Judge {
     pub checks: Checks,
@@ -25,8 +28,12 @@ pub struct Judge {
 }
 
 impl App {
-    /// The files of `root`, which is the project's or its counterpart in a worktree.
-    pub(super) fn snapshot(&self, checks: &Checks) -> Result<(Snapshot, Shelf)> {
+    /// The files of the workspace that `checks` run in.
+    pub(super) fn snapshot(
+        &self,
+        checks: &Checks,
+        patience: Option<Duration>,
+    ) -> Result<(Snapshot, Shelf)> {
         let (root, places) = (checks.root.clone(), self.places()?);
         let folders = checks.catalogs.iter().take(1).flat_map(|catalog| &catalog.folders);
         let folders: Vec<_> = folders.map(|folder| folder.path.clone()).collect();
@@ -38,7 +45,7 @@ impl App {
         }
         let logs = path_clean::clean(self.logs()?.path);
         let shelf = Shelf::in_store(&places.store_dir);
-        Ok((shelf.take(&Extent { root, folders, own, logs })?, shelf))
+        Ok((shelf.take(&Extent { root, folders, own, logs }, patience)?, shelf))
     }
 
     pub(super) fn discard_snapshots(&self, shelf: &Shelf) {
@@ -61,7 +68,7 @@ impl Judge {
     }
 
     pub fn now(&self, app: &App) -> Result<(&Snapshot, &Shelf)> {
-        let now = self.now.get_or_init(|| app.snapshot(&self.checks));
+        let now = self.now.get_or_init(|| app.snapshot(&self.checks, Some(PATIENCE)));
         now.as_ref().map(|(snapshot, shelf)| (snapshot, shelf)).map_err(Error::clone)
     }
 
@@ -138,6 +145,22 @@ impl Judge {
         Ok(standings)
     }
 
+    /// A run counts only where the work is, and that may not be where the caller's runs happen.
+    fn with_directions(&self, app: &App, shortfall: Shortfall) -> Shortfall {
+        let here =
+            app.worktree().or_else(|| app.project.as_ref().map(|project| project.root.clone()));
+        let root = self.checks.root.display();
+        let next = match app.front {
+            _ if here.as_ref() == Some(&self.checks.root) => shortfall.next,
+            Front::Mcp => format!(
+                "Call task_start on this task, so that runs happen in {root}. {}",
+                shortfall.next
+            ),
+            Front::Cli => format!("Change to {root}. {}", shortfall.next),
+        };
+        Shortfall { next, ..shortfall }
+    }
+
     fn broken_file(&self) -> Option<&(String, Error)> {
         self.checks.catalogs.iter().find_map(|catalog| catalog.broken_files.first())
     }
@@ -190,7 +213,7 @@ impl Judge {
             Ok(shortfall) => Ok(Standing {
                 check: inquiry.call.name().into(),
                 label: definition.title.clone(),
-                shortfall,
+                shortfall: shortfall.map(|shortfall| self.with_directions(app, shortfall)),
                 is_redefined: recipe != bound.definition,
                 run: latest,
                 ..standing

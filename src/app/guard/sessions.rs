@@ -24,18 +24,26 @@ const MAX_DRIFT_BYTES: usize = 4 << 20;
 
 impl App {
     /// With `all_tasks`, a task that has no `options.mcp` can be a check too.
-    pub fn define_goal(&self, given: &DefineGoal, all_tasks: bool) -> Result<Noted<Value>> {
+    pub fn define_goal(&self, mut given: DefineGoal, all_tasks: bool) -> Result<Noted<Value>> {
         let name = given.task.as_ref().map_or(Ok(None), |task| task.task_or_none())?;
         let scope = name.map_or(self.nearest_scope(), |name| name.scope);
         let task_in = |db: &Db| name.map(|name| Task::named(db, name)).transpose();
-        let worktree = match name {
+        let known = match name {
             Some(name) if !self.has_store(scope)? => return Err(name.not_found()),
             // The write reports a task that isn't there: it may pull it in first.
             Some(_) => self.read(scope, |db| Ok(task_in(db).ok().flatten()))?.value,
             None => None,
         };
-        let judge = self.judge_of(scope, worktree.as_ref());
-        let goal = Goal::new(given, |check, arguments| match (scope, &self.project) {
+        let judge = self.judge_of(scope, known.as_ref());
+        let inside = format!("{}/", judge.checks.root.display());
+        for glob in given
+            .paths
+            .iter_mut()
+            .filter(|glob| judge.workspace().is_some() && glob.starts_with(&inside))
+        {
+            glob.replace_range(..inside.len(), "./");
+        }
+        let goal = Goal::new(&given, |check, arguments| match (scope, &self.project) {
             (Scope::Global, Some(_)) => Err(INVALID_CHECK
                 .error("A global task belongs to no project, so no task of this one can check it")),
             _ => judge.checks.bind(self, check, arguments, all_tasks),

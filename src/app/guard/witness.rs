@@ -104,7 +104,7 @@ impl Witness for Recorder {
         {
             app.write_unshared(Scope::Local, |tx| subject.begin(tx, proof, began))?;
         }
-        let before = app.snapshot(&checks).map(|(snapshot, _)| snapshot);
+        let before = app.snapshot(&checks, None).map(|(snapshot, _)| snapshot);
         self.watch = Some(Watch { run, checks, steps, began, before });
         Ok(())
     }
@@ -115,13 +115,14 @@ impl Witness for Recorder {
         let mut ended = Vec::new();
         for (index, subject, proof) in steps {
             if let Some((status, exit_code)) = ending(&run, index, outcome) {
-                let duration_ms = duration.as_millis() as u64;
+                let is_whole_run = index == run.plan.steps.len() - 1;
+                let duration_ms = is_whole_run.then_some(duration.as_millis() as u64);
                 ended.push((subject, Proof { status, exit_code, duration_ms, ..proof }));
             }
         }
         let has_passed = |proof: &Proof| proof.status == Ending::Passed;
         let files = ended.iter().any(|(_, proof)| has_passed(proof)).then(|| {
-            let (before, (after, shelf)) = (before?, app.snapshot(&checks)?);
+            let (before, (after, shelf)) = (before?, app.snapshot(&checks, None)?);
             let changed = Files::first(FILES_NAMED, after.changes_since(&before));
             let unchanged = (changed.count() == 0).then(|| after.fingerprint.clone());
             unchanged.iter().for_each(|_| shelf.keep(&after));
@@ -154,7 +155,7 @@ fn unfinished(app: &App, run: &Run, index: usize) -> Proof {
         exit_code: None,
         command: shorten(&command, MAX_COMMAND_BYTES).into(),
         started_at: Time::now(),
-        duration_ms: 0,
+        duration_ms: None,
         by: app.work.actor().into(),
         definition: checks::recipe(&run.plan, index),
         fingerprint: None,

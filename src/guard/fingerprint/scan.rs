@@ -5,12 +5,12 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::sync::Mutex;
 use std::thread;
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_128};
 
 use super::listing::{Lister, MAX_FILES, Paths, too_many};
-use super::{Entry, Extent, Snapshot};
+use super::{Entry, Extent};
 use crate::error::{Error, Result};
 use crate::mutex::lock;
 use crate::os;
@@ -28,14 +28,36 @@ const COARSE_TICK: Duration = Duration::from_secs(3);
 enum Found {
     Nothing,
     Folder,
-    File { content: u128, stamp: u64 },
+    /// Time ran out before it could be read.
+    Unread,
+    File {
+        content: u128,
+        stamp: u64,
+    },
+}
+
+#[derive(Clone, Copy)]
+struct Clock {
+    /// Since 1970.
+    began: Duration,
+    deadline: Option<Instant>,
+}
+
+pub struct Scan {
+    /// In the order of their paths.
+    pub entries: Vec<Entry>,
+    /// Whether they differ from those that were known.
+    pub is_news: bool,
+    /// How many files are missing from them for lack of time.
+    pub unread: usize,
 }
 
 /// `known` gives the entries of an earlier snapshot, while the files are being listed.
 pub fn take(
     extent: &Extent,
+    deadline: Option<Instant>,
     known: impl FnOnce() -> Vec<Entry> + Send,
-) -> Result<(Snapshot, bool)> {
+) -> Result<Scan> {
     let root = &extent.root;
     fs::read_dir(root).map_err(|cause| Error::io("list the files of", root, cause))?;
     let lister = Lister::new(extent);
@@ -43,18 +65,19 @@ pub fn take(
         let known = scope.spawn(known);
         (lister.workspace(), known.join().unwrap_or_default())
     });
-    let began = UNIX_EPOCH.elapsed().unwrap_or_default();
-    let (mut pending, mut entries) = (listed?, Vec::new());
+    let clock = Clock { began: UNIX_EPOCH.elapsed().unwrap_or_default(), deadline };
+    let (mut pending, mut entries, mut unread) = (listed?, Vec::new(), 0);
     while !pending.is_empty() {
         if entries.len() + pending.len() > MAX_FILES {
             return Err(too_many(root));
         }
         pending.retain(|path| !lister.is_own(path));
         pending.sort();
-        let found = look_at_all(root, &pending, &known, began);
+        let found = look_at_all(root, &pending, &known, clock);
         for (path, found) in std::mem::take(&mut pending).into_iter().zip(found) {
             match found {
                 Found::Nothing => {}
+                Found::Unread => unread += 1,
                 Found::Folder => pending.extend(lister.nested(&path)?),
                 Found::File { content, stamp } => entries.push(Entry { path, content, stamp }),
             }
@@ -62,12 +85,11 @@ pub fn take(
     }
     entries.sort_by(|a, b| a.path.cmp(&b.path));
     entries.dedup_by(|a, b| a.path == b.path);
-    let is_news = entries != known;
-    Ok((Snapshot::new(entries), is_news))
+    Ok(Scan { is_news: entries != known, entries, unread })
 }
 
 /// `paths` and `known` are both in order.
-fn look_at_all(root: &Path, paths: &Paths, known: &[Entry], began: Duration) -> Vec<Found> {
+fn look_at_all(root: &Path, paths: &Paths, known: &[Entry], clock: Clock) -> Vec<Found> {
     let mut found: Vec<_> = paths.iter().map(|_| Found::Nothing).collect();
     let batches = Mutex::new(paths.chunks(BATCH).zip(found.chunks_mut(BATCH)));
     let work = || {
@@ -80,7 +102,7 @@ fn look_at_all(root: &Path, paths: &Paths, known: &[Entry], began: Duration) -> 
                 root.clone_into(&mut file);
                 file.push(os::path_from_bytes(path));
                 *found =
-                    look(&file, known.next_if(|entry| entry.path == *path), began, &mut buffer);
+                    look(&file, known.next_if(|entry| entry.path == *path), clock, &mut buffer);
             }
         }
     };
@@ -94,7 +116,7 @@ fn look_at_all(root: &Path, paths: &Paths, known: &[Entry], began: Duration) -> 
     found
 }
 
-fn look(file: &Path, known: Option<&Entry>, began: Duration, buffer: &mut [u8]) -> Found {
+fn look(file: &Path, known: Option<&Entry>, clock: Clock, buffer: &mut [u8]) -> Found {
     let is_gone =
         |e: &io::Error| matches!(e.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
     let metadata = match fs::symlink_metadata(file) {
@@ -111,10 +133,13 @@ fn look(file: &Path, known: Option<&Entry>, began: Duration, buffer: &mut [u8]) 
     if let Some(known) = known.filter(|known| known.stamp == stamp) {
         return Found::File { content: known.content, stamp };
     }
+    if clock.deadline.is_some_and(|deadline| deadline < Instant::now()) {
+        return Found::Unread;
+    }
     match content(file, &metadata, buffer) {
         Ok(content) => {
             let tick = if changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
-            let is_settled = changed.saturating_add(tick) < began;
+            let is_settled = changed.saturating_add(tick) < clock.began;
             Found::File { content, stamp: if is_settled { stamp } else { 0 } }
         }
         Err(cause) if is_gone(&cause) => Found::Nothing,

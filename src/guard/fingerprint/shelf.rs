@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::{Digest, Entry, Extent, Snapshot, scan};
-use crate::error::Result;
+use super::scan::{self, Scan};
+use super::{Digest, Entry, Extent, Snapshot};
+use crate::error::{Error, Result};
 use crate::store::ignore_in_git;
 
 const LATEST: &str = "latest-";
@@ -26,14 +27,22 @@ impl Shelf {
         Self(store_dir.join("snapshots"))
     }
 
-    /// The workspace as it is now.
-    pub fn take(&self, extent: &Extent) -> Result<Snapshot> {
+    /// The workspace as it is now. If `patience` runs out, what was read so far is not read again.
+    pub fn take(&self, extent: &Extent, patience: Option<Duration>) -> Result<Snapshot> {
         let name = format!("{LATEST}{:016x}", xxh3_64(extent.root.as_os_str().as_encoded_bytes()));
-        let (snapshot, is_news) = scan::take(extent, || self.read(&name).unwrap_or_default())?;
+        let deadline = patience.map(|patience| Instant::now() + patience);
+        let Scan { entries, is_news, unread } =
+            scan::take(extent, deadline, || self.read(&name).unwrap_or_default())?;
         if is_news {
-            let _ = self.write(&name, &snapshot.entries);
+            let _ = self.write(&name, &entries);
         }
-        Ok(snapshot)
+        if unread > 0 {
+            let cause = format_args!(
+                "{unread} were still unread when time ran out; a second try goes on from there"
+            );
+            return Err(Error::io("read all the files of", &extent.root, cause));
+        }
+        Ok(Snapshot::new(entries))
     }
 
     pub fn keep(&self, snapshot: &Snapshot) {
@@ -91,5 +100,21 @@ impl Shelf {
         file.write_all(&bytes)?;
         file.persist(self.0.join(name))?;
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_that_ran_out_of_time_is_an_error_and_spoils_no_later_one() {
+        let (store, project) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let (root, shelf) = (project.path().to_owned(), Shelf::in_store(store.path()));
+        fs::write(root.join("a"), "one").unwrap();
+        let extent = Extent { logs: root.join("logs"), root, folders: Vec::new(), own: Vec::new() };
+        let error = shelf.take(&extent, Some(Duration::ZERO)).unwrap_err();
+        assert!(error.message().contains("1 were still unread"), "{error}");
+        assert_eq!(shelf.take(&extent, None).unwrap().changes_since(&Snapshot::default()), ["a"]);
     }
 }

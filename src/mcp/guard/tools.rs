@@ -33,7 +33,7 @@ fn tool<A: DeserializeOwned + JsonSchema, R: Serialize>(
 pub fn tools(all_tasks: bool) -> Vec<Builtin> {
     vec![
         tool("taskguard_define_goal", Writes, "Open a session before you begin: the goal, what is out of scope, and what done means.",
-            move |app, a: DefineGoal| app.define_goal(&a, all_tasks)),
+            move |app, a: DefineGoal| app.define_goal(a, all_tasks)),
         tool("taskguard_add_checkpoint", Writes, "Add measurable steps to a session.",
             |app, a: AddCheckpoints| app.change_session(&a.session_id, |tx, s| rules::add_checkpoints(tx, s, &a))),
         tool("taskguard_update_checkpoint", Writes, "Set a step's status, with what you saw.",
@@ -62,7 +62,7 @@ pub fn tools(all_tasks: bool) -> Vec<Builtin> {
 fn verify_done(app: &App, given: VerifyDone) -> Result<Value> {
     let case =
         app.case(&given.session_id, Scrutiny::Now { strict: given.strict.unwrap_or(true) })?;
-    let mut result = json!(case.verdict);
+    let mut result = Value::Object(case.verdict.bounded());
     if case.verdict.ready {
         result["report"] = super::resources::report_uri(&given.session_id).into();
     }

@@ -37,7 +37,10 @@ fn no_result_passes_16_kib_and_what_was_cut_can_be_read() {
     let added = small(agent.guard("add_checkpoint", json!({"checkpoints": checkpoints})));
     assert!(added["checkpoints"][299]["id"].is_string());
     assert_eq!(small(agent.guard("check_scope_drift", json!({})))["verdict"], "out_of_scope");
-    assert_eq!(small(agent.verify())["ready"], false);
+    let verdict = small(agent.verify());
+    let remaining = verdict["remaining"].as_array().unwrap();
+    assert_eq!(verdict["omitted"], 300 - remaining.len());
+    assert_holds(&remaining[remaining.len() - 1]["next"], &["status=\\\"met\\\")."]);
     assert!(small(agent.done())["error"]["omitted"].is_number());
     assert!(small(agent.guard("get_status", json!({})))["cut"].is_string());
     assert_holds(small(agent.read("")), &["doneCriteria_omitted"]);

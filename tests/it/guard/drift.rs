@@ -57,6 +57,15 @@ fn what_paths_cover() {
 }
 
 #[test]
+fn an_absolute_path_in_scope_is_read_from_the_project() {
+    let scratch = project(tasks(json!({}), &[]));
+    let paths = json!({"paths": [scratch.path("src/*.txt")]});
+    let mut agent = Agent::with_goal(scratch, paths);
+    agent.scratch.write("src/a.txt", "two");
+    assert_eq!(agent.guard("check_scope_drift", json!({}))["verdict"], "in_scope");
+}
+
+#[test]
 fn without_a_list_it_judges_what_really_changed_since_the_goal() {
     for is_in_git in [true, false] {
         let scratch = project(tasks(json!({}), &[]));

@@ -81,7 +81,11 @@ fn a_criterion_met_by_hand_needs_evidence_unless_the_question_is_lax() {
     agent.is_not_ready("not_met");
     agent.guard("update_criterion", json!({"criterionId": id, "status": "met"}));
     assert_has(&agent.is_not_ready("no_evidence")["next"], "taskguard_add_evidence");
-    assert_eq!(agent.guard("verify_done", json!({"strict": false}))["ready"], true);
+    let lax = agent.guard("verify_done", json!({"strict": false}));
+    assert_eq!(
+        (&lax["ready"], &lax["warnings"]),
+        (&json!(true), &json!(["\"It works\" is met without evidence"]))
+    );
     agent.guard(
         "add_evidence",
         json!({"kind": "note", "summary": "Saw it", "doneCriterionIds": [id]}),
