@@ -212,17 +212,17 @@ impl ServerHandler for Server {
         _: Context,
     ) -> Reply<ReadResourceResponse> {
         let (_, has_guard) = self.offered();
-        let unknown = ErrorData::resource_not_found(
-            format!("There is no resource {}", shorten(&request.uri, 200)),
-            None,
-        );
+        let uri = shorten(&request.uri, 500);
+        let data = Some(serde_json::json!({ "uri": uri }));
+        let unknown =
+            ErrorData::resource_not_found(format!("There is no resource {uri}"), data.clone());
         let content = self.blocking(move |offer| {
             if has_guard { guard::resource(&offer.app, &request.uri) } else { Ok(None) }
         });
         match content.await {
             Ok(content) => Ok(ReadResourceResult::new(vec![content.ok_or(unknown)?]).into()),
             Err(error) if error.code().exit == Exit::NotFound => {
-                Err(ErrorData::resource_not_found(error.reason(Front::Mcp), None))
+                Err(ErrorData::resource_not_found(error.reason(Front::Mcp), data))
             }
             Err(error) => Err(protocol_error(error)),
         }

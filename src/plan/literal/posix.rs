@@ -89,7 +89,7 @@ impl<'a> Reader<'a> {
     /// Commands, up to the `)` that closes a nested list.
     fn list(&mut self) {
         let mut now = Building::default();
-        let mut parentheses = 0;
+        let (mut parentheses, mut in_array) = (0, false);
         while let Some(token) = self.next() {
             // Between `[[` and `]]`, operators are words of the test.
             let in_test = now.command.words.first().is_some_and(|word| word.text == "[[")
@@ -97,6 +97,9 @@ impl<'a> Reader<'a> {
                 && now.command.words.last().is_some_and(|word| word.text != "]]");
             match token {
                 Token::Value(words) => self.value(&mut now, words, Quote::Bare, None),
+                // After a syntax error in an array, bash reads on from the next line, even inside quotes.
+                Token::Char(';' | '&' | '|' | '(' | '<' | '>') if in_array => self.give_up(),
+                Token::Char('\n') if in_array => self.end_word(&mut now),
                 Token::Char(' ' | '\t') => self.end_word(&mut now),
                 Token::Char('&' | '|' | '<' | '>' | '(' | ')' | '\n') if in_test => {
                     self.end_word(&mut now)
@@ -132,19 +135,19 @@ impl<'a> Reader<'a> {
                     self.arithmetic(&mut now.word, ('(', ')'), 2)
                 }
                 Token::Char('(') => {
-                    let is_array = now.is_assignment;
+                    in_array = now.word.text.ends_with('=');
                     self.line.shared_input.absorb(&now.command.input);
                     self.end_word(&mut now);
-                    self.line.defines_function |= !now.command.words.is_empty();
+                    self.line.defines_function |= !in_array && !now.command.words.is_empty();
                     self.end_command(&mut now, false);
                     now.command
                         .words
-                        .extend(is_array.then(|| Word { text: "set".into(), ..Word::default() }));
+                        .extend(in_array.then(|| Word { text: "set".into(), ..Word::default() }));
                     parentheses += 1;
                 }
                 Token::Char(')') if parentheses == 0 && self.depth > 0 => break,
                 Token::Char(')') => {
-                    parentheses = 0.max(parentheses - 1);
+                    (parentheses, in_array) = (0.max(parentheses - 1), false);
                     self.end_command(&mut now, false);
                 }
                 Token::Char(';' | '&') => self.end_command(&mut now, false),

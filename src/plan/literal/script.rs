@@ -75,9 +75,11 @@ impl Script {
     }
 
     fn follow(&mut self, command: &Command, shared_input: &Word, depth: usize) {
-        // `$(...)` as a command is split into a program and its arguments.
+        // `$x` or `$(...)` as a command is split into a program and its arguments.
         if let Some(first) = command.words.first().filter(|word| word.is_unknown()) {
             self.mark(&first.holes, "the name of a command");
+            self.evaluated
+                .extend(first.variables.iter().filter(|name| *name != ARGUMENTS).cloned());
         }
         for code in interpreters::code_in(&command.words) {
             match code {

@@ -216,6 +216,8 @@ fn places_that_evaluate_their_text_take_plain_characters_only() {
         "find . -exec sh -c 'echo @' ';'",
         "watch ls @",
         "su -c @",
+        "x=((@",
+        "x=(a; @)",
         "A=@ make",
         "$MAKE A=@",
         "perl -pe's/a/@/'",

@@ -6,6 +6,7 @@ mod cli;
 mod discovery;
 mod ending;
 mod file;
+mod fuzz;
 mod limits;
 mod literal;
 mod logs;
