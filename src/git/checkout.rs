@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::Git;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::project::GitLayout;
 use crate::project::config::{Config, INVALID_CONFIG};
 
@@ -184,9 +184,9 @@ impl<'a> Checkout<'a> {
         if self.git.commit_of(&format!("refs/heads/{branch}"))?.is_some() {
             return Ok(None);
         }
-        let bases = self.bases()?.into_iter();
+
         let mut names = vec![format!("refs/remotes/origin/{branch}")];
-        for base in bases {
+        for base in self.bases()? {
             names.extend(
                 ["heads", "remotes/origin", "remotes"].map(|under| format!("refs/{under}/{base}")),
             );
@@ -221,18 +221,17 @@ pub fn changes(top: &Path, is_ours: &dyn Fn(&Path) -> bool) -> Result<(Vec<Strin
 }
 
 /// Gives whether files of ours have changed there.
-fn refuse_dirty(top: &Path, is_ours: &dyn Fn(&Path) -> bool, action: &str) -> Result<bool, Error> {
+fn refuse_dirty(top: &Path, is_ours: &dyn Fn(&Path) -> bool, action: &str) -> Result<bool> {
     let (mut files, has_ours) = changes(top, is_ours)?;
     if files.is_empty() {
         return Ok(has_ours);
     }
-    let (top, count) = (top.display(), files.len());
-    files.truncate(10);
+    let top = top.display();
+    if files.len() > 10 {
+        files.splice(10.., [format!("and {} more", files.len() - 10)]);
+    }
     Err(DIRTY_TREE
-        .error(format!(
-            "Cannot {action}: {top} has uncommitted work in {count} files ({})",
-            files.join(", ")
-        ))
+        .error(format!("Cannot {action}: {top} has uncommitted work ({})", files.join(", ")))
         .hint("Commit or stash it first."))
 }
 

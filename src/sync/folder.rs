@@ -113,7 +113,7 @@ impl<'a> Folder<'a> {
             return Ok((true, true));
         }
         self.store.read(&self.caller, |db| {
-            let journals = self.repo.is_some() && journal::have_changed(db, self.path())?;
+            let journals = journal::have_changed(db, self.path())?;
             Ok((journals, inflow::have_changed(db, self.path(), by_content)?))
         })
     }
@@ -124,7 +124,7 @@ impl<'a> Folder<'a> {
         let (journals, lines) = self.news(true)?;
         let mut arrived = Vec::new();
         // A transaction of its own, so that the gate can read what came when it judges a line.
-        if journals && self.repo.is_some() {
+        if journals {
             arrived = self.transact(|tx| {
                 let arrived = journal::take_in(tx, self.path())?;
                 self.repair(tx, &arrived).map(|()| arrived)

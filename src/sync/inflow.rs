@@ -64,11 +64,11 @@ impl Inflow<'_> {
         outflow::render_known(tx)?;
         let mut survey = self.survey(tx)?;
         if let (None, Some(number)) = (self.remote_knew, survey.old_copies.first()) {
-            let (count, example) =
-                (survey.old_copies.len(), Namespace::Task.name(tx.scope, *number));
+            let others = if survey.old_copies.len() > 1 { ", as do others" } else { "" };
             tx.warn(format!(
-                "{count} lines in the task files, such as that of {example}, are earlier versions and change \
-                 nothing. To go back to an earlier value, update the task"
+                "The line of {} holds an earlier version{others}, which changes nothing. To go back \
+                 to an earlier value, update the task",
+                Namespace::Task.name(tx.scope, *number)
             ));
         }
         let mut found = std::mem::take(&mut survey.unknown);
@@ -129,6 +129,9 @@ impl Inflow<'_> {
             let sql = "INSERT OR REPLACE INTO files (name, stamp, hash, stale) VALUES (?, ?, ?, 1)";
             tx.run(sql, (name, stamp, disk::hash(&bytes)))?;
             let mut position = -1;
+            if let (Some(line), false) = (first_garbled_line(&bytes), self.lenient) {
+                return Err(unreadable(&path, line, "it is not UTF-8"));
+            }
             for (index, text) in decode(&bytes).lines().map(str::trim).enumerate() {
                 let mut place = ours.get(&disk::hash(text.as_bytes())).copied();
                 if place.is_none() {
@@ -207,6 +210,13 @@ fn nearest_version(db: &Db, found: &Found) -> Result<Option<(RecordId, Print)>> 
 /// Clones that each open the same file must find the same tasks in it, or a merge would double them.
 pub fn identity(number: i64, title: &str) -> Uid {
     Uid::derived(&format!("line {number} {title}"))
+}
+
+/// Writing such a line back would lose the bytes that could not be read.
+fn first_garbled_line(bytes: &[u8]) -> Option<usize> {
+    let is_utf16 = bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff");
+    let valid = std::str::from_utf8(bytes).err().filter(|_| !is_utf16)?.valid_up_to();
+    Some(memchr::memchr_iter(b'\n', &bytes[..valid]).count() + 1)
 }
 
 fn unreadable(path: &Path, line: usize, why: &str) -> Error {

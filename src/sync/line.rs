@@ -160,7 +160,7 @@ impl Line {
         let mut map = self.rest.clone();
         map.extend(lost_parent.map(|number| (key("parent-id"), Edn::Int(number))));
         map.extend((!lost.is_empty()).then(|| (key("relations"), relations(lost, &[]))));
-        if map.is_empty() { String::new() } else { Edn::Map(map).to_string() }
+        if map.is_empty() { String::new() } else { written(&Edn::Map(map)) }
     }
 
     pub fn print(&self) -> Print {
@@ -175,7 +175,7 @@ impl Line {
             &json(serde_json::json!(self.meta)),
             &json(self.parent.into()),
             &json(serde_json::json!(self.relations)),
-            &Edn::Map(self.rest.clone()).to_string(),
+            &written(&Edn::Map(self.rest.clone())),
         ];
         let short =
             |part: &str| format!("{:010x}", xxhash_rust::xxh3::xxh3_64(part.as_bytes()) >> 24);
@@ -207,11 +207,34 @@ impl Line {
             ),
             ("parent-id", parent),
         ];
-        let fields =
-            fields.into_iter().filter_map(|(name, value)| Some(format!(":{name} {}", value?)));
-        let rest = self.rest.iter().map(|(name, value)| format!("{name} {value}"));
+        let fields = fields
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!(":{name} {}", written(&value?))));
+        let rest = self.rest.iter().map(pair);
         format!("{{{}}}", fields.chain(rest).collect::<Vec<_>>().join(", "))
     }
+}
+
+/// The library would write `1.0` as `1`, and leave raw the characters that make tools split a line or
+/// take the file for binary.
+fn written(value: &Edn) -> String {
+    let all =
+        |items: &mut dyn Iterator<Item = &Edn>| items.map(written).collect::<Vec<_>>().join(" ");
+    match value {
+        Edn::Map(map) => format!("{{{}}}", map.iter().map(pair).collect::<Vec<_>>().join(", ")),
+        Edn::Vector(items) => format!("[{}]", all(&mut items.iter())),
+        Edn::List(items) => format!("({})", all(&mut items.iter())),
+        Edn::Set(items) => format!("#{{{}}}", all(&mut items.iter())),
+        Edn::Tagged(tag, inner) => format!("#{tag} {}", written(inner)),
+        Edn::Double(number) => format!("{:?}", number.0),
+        // JSON's escapes are all EDN's too.
+        Edn::Str(text) => Value::from(text.as_ref()).to_string(),
+        other => other.to_string(),
+    }
+}
+
+fn pair((name, value): (&Edn, &Edn)) -> String {
+    format!("{} {}", written(name), written(value))
 }
 
 fn number_of(db: &Db, uid: Uid) -> Result<Option<i64>> {

@@ -108,6 +108,7 @@ impl Folder<'_> {
                 (Ok(Some(value)), _) => return Ok(value),
                 (Ok(None), _) => {}
                 (Err(_), Some(refusal)) => return Err(refusal),
+
                 (Err(error), None) => trouble = Some(error),
             }
             // The wait for the remote was time enough to save a file, and what came may not parse.
@@ -117,8 +118,10 @@ impl Folder<'_> {
         let (value, message, newest) = self.store.write(caller, |tx| {
             let seq = tx.last_seq()?;
             let value = change(tx)?;
-            if let Some(cause) = trouble.as_ref().filter(|_| config.git_push) {
-                refuse_claims(tx, seq, cause)?;
+            if let Some(cause) = trouble.as_ref().filter(|_| config.git_push)
+                && takes_a_claim(tx, seq)?
+            {
+                return Err(claim_refused(cause));
             }
             let message = message::since(tx, seq)?;
             outflow::render(tx)?;
@@ -126,15 +129,19 @@ impl Folder<'_> {
         })?;
         witness::note(&self.places.store_dir, &caller.actor, newest);
         if let Some(cause) = trouble {
-            self.warn(format!(
-                "The change is saved here only, until `taskrig sync` reaches the remote: {cause}"
-            ));
+            self.warn_of_unshared(&cause);
         }
         self.modified.take();
         if let Err(cause) = self.publish(&message) {
             self.warn(format!("The change is saved, and the next one will bring the tasks folder up to date: {cause}"));
         }
         Ok(value)
+    }
+
+    fn warn_of_unshared(&self, cause: &Error) {
+        self.warn(format!(
+            "The change is saved here only, until `taskrig sync` reaches the remote: {cause}"
+        ));
     }
 
     /// Commits, pulls and pushes, whatever the config says about doing so on each write.
@@ -196,7 +203,14 @@ impl Folder<'_> {
             repo.will_undo(&head)?;
             self.write_files(tx)?;
             repo.commit(&message)?;
-            let pushed = remote.push()?;
+            // Without an answer the remote may have the change, so making it again could double it.
+            let pushed = remote.push().or_else(|cause| {
+                if takes_a_claim(tx, seq)? {
+                    return Err(cause);
+                }
+                self.warn_of_unshared(&cause);
+                Ok(Pushed::Yes)
+            })?;
             let keep = matches!(pushed, Pushed::Yes);
             Ok(((value, pushed, witness::newest_record(tx)?), keep))
         });
@@ -225,16 +239,17 @@ impl Folder<'_> {
     }
 }
 
-/// A claim that the remote has not taken could be another clone's too.
-fn refuse_claims(db: &Db, since: i64, cause: &Error) -> Result<()> {
+fn takes_a_claim(db: &Db, since: i64) -> Result<bool> {
     let sql = r#"SELECT 1 FROM events e NOT INDEXED JOIN tasks t ON t.id = e.record
                  WHERE e.seq > ? AND e.change = '"claimed"' AND t.claimed_by IS NOT NULL"#;
-    if !db.any(sql, [since])? {
-        return Ok(());
-    }
-    Err(REMOTE_UNREACHABLE
+    db.any(sql, [since])
+}
+
+/// A claim that the remote has not taken could be another clone's too.
+fn claim_refused(cause: &Error) -> Error {
+    REMOTE_UNREACHABLE
         .error(format!("With :git-push? a claim holds only once the remote has it, and {cause}"))
-        .hint("Nothing was changed. When the remote is back, run `taskrig sync` and try again."))
+        .hint("Nothing was changed. When the remote is back, run `taskrig sync` and try again.")
 }
 
 /// Naming the project's own remote by mistake must not merge its code here and push our commits there.

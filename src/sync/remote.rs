@@ -4,13 +4,14 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::REMOTE_UNREACHABLE;
 use super::repo::Repo;
-use crate::error::Result;
-use crate::git::{GIT_FAILED, Git, Output};
+use crate::error::{Error, Result};
+use crate::git::{Git, Output};
 
 /// After a failure that took this long, writes leave the remote alone for `PAUSE`.
 const SLOW: Duration = Duration::from_secs(1);
-const PAUSE: Duration = Duration::from_secs(120);
+const PAUSE: Duration = Duration::from_secs(60);
 
 pub struct Remote {
     git: Git,
@@ -25,7 +26,7 @@ pub struct Remote {
 pub enum Pushed {
     Yes,
     /// The remote answered no, most likely because another clone was first.
-    Rejected(crate::error::Error),
+    Rejected(Error),
 }
 
 impl Remote {
@@ -66,7 +67,7 @@ impl Remote {
     pub fn refuse_if_paused(&self) -> Result<()> {
         let since = fs::metadata(&self.trouble).and_then(|file| file.modified()).ok();
         match since.and_then(|time| time.elapsed().ok()).filter(|age| *age < PAUSE) {
-            Some(_) => Err(GIT_FAILED.error(fs::read_to_string(&self.trouble).unwrap_or_default())),
+            Some(_) => Err(unreachable(&fs::read_to_string(&self.trouble).unwrap_or_default())),
             None => Ok(()),
         }
     }
@@ -121,6 +122,12 @@ impl Remote {
             }
             _ => fs::remove_file(&self.trouble),
         };
-        result
+        result.map_err(|error| unreachable(error.message()))
     }
+}
+
+fn unreachable(cause: &str) -> Error {
+    REMOTE_UNREACHABLE
+        .error(cause)
+        .hint("Every change is kept here. Run `taskrig sync` when the remote is back.")
 }

@@ -173,8 +173,8 @@ impl TaskFilter {
         c.run(db, "tasks", order, page)
     }
 
-    pub fn best(&self, db: &Db) -> Result<Option<RecordId>> {
-        Ok(self.run(db, Page::first(1))?.first.pop().map(|(_, id)| id))
+    pub fn best(&self, db: &Db) -> Result<Option<(Place, RecordId)>> {
+        Ok(self.run(db, Page::first(1))?.first.pop())
     }
 }
 

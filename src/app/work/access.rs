@@ -141,20 +141,24 @@ impl App {
         result.inspect_err(|error| tell_once(site, &caller, error))
     }
 
+    /// "All" is all that this process can have.
+    pub(super) fn scopes(&self, scopes: Scopes) -> &'static [Scope] {
+        match (scopes, self.nearest_scope()) {
+            (Scopes::Local, _) => &[Scope::Local],
+            (Scopes::All, Scope::Local) if places::data_dir().is_err() => &[Scope::Local],
+            (Scopes::All, Scope::Local) => &[Scope::Local, Scope::Global],
+            _ => &[Scope::Global],
+        }
+    }
+
     /// Asks each of the stores that has anything, the local one first.
     pub(super) fn read_each<T>(
         &self,
         scopes: Scopes,
         query: impl Fn(&Db) -> Result<T>,
     ) -> Result<Noted<Vec<T>>> {
-        let scopes: &[Scope] = match (scopes, self.nearest_scope()) {
-            (Scopes::Local, _) => &[Scope::Local],
-            (Scopes::All, Scope::Local) if places::data_dir().is_err() => &[Scope::Local],
-            (Scopes::All, Scope::Local) => &[Scope::Local, Scope::Global],
-            _ => &[Scope::Global],
-        };
         let mut all = Noted { value: Vec::new(), notes: Notes::default() };
-        for scope in scopes {
+        for scope in self.scopes(scopes) {
             let site = self.site(*scope)?;
             if !site.is_empty() {
                 let one = self.read_at(&site, &query)?;

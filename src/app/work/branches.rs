@@ -14,7 +14,7 @@ use crate::project::places::{ARCHIVE, JOURNALS, Places, QUEUE, STORE, TASKS_DIR}
 use crate::store::{Db, Lock, Scope, Store, Tx, Uid, held};
 use crate::tracker::names::Ref;
 use crate::tracker::view::TaskView;
-use crate::tracker::{CLAIM_CONFLICT, Change, Task};
+use crate::tracker::{CLAIM_CONFLICT, Change, State, Task};
 
 /// A task that this process started in a worktree.
 #[derive(Clone)]
@@ -161,6 +161,10 @@ impl App {
     /// After tasks were finished or handed back: leaves their worktrees, and names one that is no
     /// longer needed. Nothing is removed unasked.
     pub(super) fn leave_branches(&self, changed: &mut Noted<Vec<TaskView>>) {
+        let worked_in = held(&self.work.holdings)
+            .iter()
+            .map(|holding| holding.root.clone())
+            .collect::<Vec<_>>();
         self.holdings();
         let finished =
             changed.value.iter().find(|task| task.state.is_finished() && task.branch.is_some());
@@ -174,10 +178,16 @@ impl App {
             let path = Checkout::new(self.repository()?, &places.config).worktree_of(branch)?;
             Ok(path.map(|path| (path, in_use)))
         };
-        let Some((task, Ok(Some((path, in_use))))) = finished.map(|task| (task.id, find(task)))
+        let Some(((task, state), Ok(Some((path, in_use))))) =
+            finished.map(|task| ((task.id, task.state), find(task)))
         else {
             return;
         };
+        let mut roots = worked_in.iter().chain(self.project.iter().map(|project| &project.root));
+        if state == State::Done && !roots.any(|root| root.starts_with(&path)) {
+            let path = path.display();
+            changed.notes.warnings.push(format!("{task} was finished outside its worktree: no check was judged on the files in {path}"));
+        }
         changed.notes.next = Some(match (in_use, self.front) {
             (true, _) => {
                 format!("The worktree {} stays for the rest of the story.", path.display())

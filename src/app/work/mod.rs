@@ -25,6 +25,8 @@ use crate::store::{Caller, Db, Store, Time, Uid};
 use crate::tracker::input;
 
 pub struct Work {
+    /// Whether tasks got worktrees when the server started, which decides its list of tools.
+    pub has_worktrees: bool,
     actor: actor::Actor,
     session: Option<String>,
     /// `--tasks-dir`, made absolute.
@@ -81,17 +83,16 @@ impl Work {
         };
         let named_dir = options.tasks_dir.as_ref().map(absolute).transpose()?;
         // A command meets a bad config when it needs it. `taskrig git init` may be about to mend it.
-        if front == Front::Mcp
-            && let Some(places) = Places::find(project, named_dir.as_deref())?
-        {
-            places.repository()?;
-        }
+        let places =
+            if front == Front::Mcp { Places::find(project, named_dir.as_deref())? } else { None };
+        places.as_ref().map(Places::repository).transpose()?;
         let generated =
             || (front == Front::Mcp).then(|| Uid::random().to_string()[..12].to_owned());
         Ok(Self {
             actor: actor::Actor::new(input::ACTOR.optional(options.actor.clone())?, front, project),
             session: input::SESSION.optional(options.session_id.clone())?.or_else(generated),
             named_dir,
+            has_worktrees: places.is_some_and(|places| places.config.worktrees),
             stores: Mutex::default(),
             holdings: Mutex::default(),
         })

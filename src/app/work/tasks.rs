@@ -14,6 +14,7 @@ use crate::tracker::input::{self, MAX_LINKS};
 use crate::tracker::names::{Ref, in_one_scope};
 use crate::tracker::rules::{self, Edit};
 use crate::tracker::view::TaskView;
+use crate::tracker::words::Scopes;
 use crate::tracker::*;
 
 pub type Session = Option<String>;
@@ -178,27 +179,46 @@ impl App {
         Ok(changed)
     }
 
-    /// Claims and starts the best ready task: of the project if it has one, else a global one.
-    pub fn start_next(&self, wanted: Wanted, scope: Scope, session: &Session) -> Changed {
+    /// Claims and starts the best ready task, as `brief` orders them across the stores.
+    pub fn start_next(&self, wanted: Wanted, scope: &Option<String>, session: &Session) -> Changed {
         let mut filter = wanted.checked()?;
         (filter.ready, filter.not_state) = (Some(true), Some(State::Review));
-        let scope = filter.linked.first().map_or(scope, |(_, parent)| parent.scope);
+        let mut scopes = match filter.linked.first() {
+            Some((_, parent)) => vec![parent.scope],
+            None => self.scopes(Scopes::parse_if(scope)?.unwrap_or_default()).to_vec(),
+        };
+        if scopes.len() > 1 && self.has_store(Scope::Global)? {
+            let best =
+                |scope| Ok(self.read(scope, |db| filter.best(db))?.value.map(|(place, _)| place));
+            let [local, global]: [Result<_>; 2] = [Scope::Local, Scope::Global].map(best);
+            // With no local task in sight, the local write still goes first: its pull may bring one.
+            if let (Some(local), Some(global)) = (local?, global?)
+                && global > local
+            {
+                scopes.reverse();
+            }
+        }
         let none = || {
             NO_READY_TASK.error("No task is ready").hints(
                 "Call task_list to see what is claimed, blocked or in review.",
                 "`taskrig task board` shows what is claimed, blocked or in review.",
             )
         };
-        if !self.has_store(scope)? {
-            return Err(none());
+        for scope in scopes {
+            if !self.has_store(scope)? {
+                continue;
+            }
+            let keeper = Keeper::for_starting(self, scope)?;
+            let started = self.write(scope, session.as_deref(), |tx| {
+                let mut task = Task::at(tx, filter.best(tx)?.ok_or_else(none)?.1)?;
+                rules::update(tx, &keeper, &mut task, &Edit::moving_to(State::InProgress))?;
+                Ok(vec![TaskView::of(tx, task)?])
+            });
+            if !started.as_ref().is_err_and(|error| error.code() == NO_READY_TASK) {
+                return keeper.conclude(started, session);
+            }
         }
-        let keeper = Keeper::for_starting(self, scope)?;
-        let started = self.write(scope, session.as_deref(), |tx| {
-            let mut task = Task::at(tx, filter.best(tx)?.ok_or_else(none)?)?;
-            rules::update(tx, &keeper, &mut task, &Edit::moving_to(State::InProgress))?;
-            Ok(vec![TaskView::of(tx, task)?])
-        });
-        keeper.conclude(started, session)
+        Err(none())
     }
 
     pub fn claim_tasks(&self, refs: &[Ref], force: bool, session: &Session) -> Changed {

@@ -18,6 +18,7 @@ const FIELDS: &[&str] = &[
 ];
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Record a fact (`-` reads stdin)
     Add {

@@ -11,6 +11,7 @@ use crate::text::one_line;
 use crate::tracker::names::Ref;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Git {
     /// Make the tasks folder a repository of its own, keeping the tasks that there are
     Init {
@@ -20,6 +21,7 @@ pub enum Git {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Worktree {
     /// Remove a task's worktree, unless it has uncommitted work. The branch stays
     Remove { id: Ref },
@@ -46,9 +48,9 @@ fn report(synced: Noted<Synced>, first: &str, printer: &Printer) -> Result<ExitC
             format!("{first}Committed. There is no remote: add one with `taskrig git init REMOTE`.")
         }
         Some(remote) => {
-            let pushed = if *pushed { "pushed" } else { "had nothing to push" };
+            let pushed = if *pushed { "yes" } else { "nothing new" };
             format!(
-                "{first}Pulled changes to {pulled} records from {}, and {pushed}.",
+                "{first}In step with {}. Records pulled: {pulled}. Pushed: {pushed}.",
                 one_line(remote)
             )
         }

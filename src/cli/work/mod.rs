@@ -18,6 +18,7 @@ use crate::error::Result;
 use args::{Format, Printer};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show your tasks, what is ready, and stale claims
     Brief {

@@ -45,7 +45,9 @@ pub struct Doctor {
 }
 
 fn counts(Counts { tasks, facts, events }: &Counts) -> String {
-    format!("{tasks} tasks, {facts} facts, {events} events")
+    let some =
+        |count: &usize, noun| format!("{count} {noun}{}", if *count == 1 { "" } else { "s" });
+    [some(tasks, "task"), some(facts, "fact"), some(events, "event")].join(", ")
 }
 
 pub fn export(args: Export, app: &App, output: &Output) -> Result<ExitCode> {
@@ -55,13 +57,20 @@ pub fn export(args: Export, app: &App, output: &Output) -> Result<ExitCode> {
         exported.notes.warnings.iter().for_each(|warning| output::warn(warning));
         return Ok(ExitCode::SUCCESS);
     };
-    // An export that fails must not cost the one that it was to replace.
     let cannot = |cause| Error::io("write", &path, cause);
-    let folder = std::path::absolute(&path).map_err(cannot)?.with_file_name("");
-    let file = tempfile::NamedTempFile::new_in(folder).map_err(cannot)?;
-    let exported = app.export(args.scope.get(), &mut BufWriter::new(&file))?;
-    file.as_file().sync_all().map_err(cannot)?;
-    file.persist(&path).map_err(|failure| cannot(failure.error))?;
+    let exported = if path.exists() && !path.is_file() {
+        let device = std::fs::File::create(&path).map_err(cannot)?;
+        app.export(args.scope.get(), &mut BufWriter::new(device))?
+    } else {
+        // An export that fails must not cost the one that it was to replace.
+        let real =
+            dunce::canonicalize(&path).or_else(|_| std::path::absolute(&path)).map_err(cannot)?;
+        let file = tempfile::NamedTempFile::new_in(real.with_file_name("")).map_err(cannot)?;
+        let exported = app.export(args.scope.get(), &mut BufWriter::new(&file))?;
+        file.as_file().sync_all().map_err(cannot)?;
+        file.persist(real).map_err(|failure| cannot(failure.error))?;
+        exported
+    };
     Printer::new(output)
         .print(&exported, &exported.notes, || format!("Exported {}.", counts(&exported.value)))
 }

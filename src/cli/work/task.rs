@@ -80,9 +80,8 @@ pub fn run(command: Command, app: &App, printer: &Printer) -> Result<ExitCode> {
             app.add_tasks(new_tasks(flags)?, scope, &None)
         }
         Command::Update(flags) => app.update_tasks(update(flags)?),
-        Command::Next { label, parent, category, global } => {
-            let scope = if global { args::scope(true) } else { app.nearest_scope() };
-            app.start_next(Wanted { state: None, label, parent, category }, scope, &None)
+        Command::Next { label, parent, category, scope } => {
+            app.start_next(Wanted { state: None, label, parent, category }, &scope, &None)
         }
         Command::Claim(flags) => app.claim_tasks(&flags.ids, flags.force, &None),
         Command::Unclaim(flags) => app.unclaim_tasks(&flags.ids, flags.force, &None),

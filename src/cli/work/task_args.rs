@@ -6,6 +6,7 @@ use super::args::{List, OneScope};
 use crate::tracker::names::Ref;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add a task, or many from a JSON file
     Add(Add),
@@ -50,9 +51,9 @@ pub enum Command {
         parent: Option<Ref>,
         #[arg(long)]
         category: Option<String>,
-        /// Take it from the global store
+        /// local, global or all [default: all]
         #[arg(long)]
-        global: bool,
+        scope: Option<String>,
     },
     /// Reserve tasks without starting them
     Claim(Claim),

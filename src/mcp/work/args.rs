@@ -34,7 +34,7 @@ arguments! {
         #[serde(default)] include_comments: bool,
     }
     TaskAdd { #[serde(flatten)] task: NewTask, #[serde(default)] is_global: bool, session_id: Session }
-    TaskNext { #[serde(flatten)] wanted: Wanted, #[serde(default)] is_global: bool, session_id: Session }
+    TaskNext { #[serde(flatten)] wanted: Wanted, #[schemars(with = "Option<Scopes>")] scope: Option<String>, session_id: Session }
     Claim { r#ref: Ref, #[serde(default)] force: bool, session_id: Session }
     Comment { r#ref: Ref, text: String, session_id: Session }
     Block { r#ref: Ref, comment: String, session_id: Session }

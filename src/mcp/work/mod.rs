@@ -28,10 +28,10 @@ find with task_add, and what you have learned with fact_add. A ref is an id such
 pub fn tools(app: &App) -> Vec<Builtin> {
     // The default name is a slot, which must be taken before another server can exit and free its own.
     app.work.actor();
-    let has_worktrees = app.places().is_ok_and(|places| places.config.worktrees);
+
     tracker::tools()
         .into_iter()
-        .chain(has_worktrees.then(tracker::worktree_remove))
+        .chain(app.work.has_worktrees.then(tracker::worktree_remove))
         .chain(edit::tools())
         .collect()
 }

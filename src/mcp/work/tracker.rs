@@ -67,10 +67,7 @@ pub fn tools() -> Vec<Builtin> {
                 one_task(app.add_tasks(vec![a.task], scope(a.is_global), &a.session_id))
             }),
         tool("task_next", Writes, "Claim and start the best ready task.",
-            |app, a: TaskNext| {
-                let scope = if a.is_global { scope(true) } else { app.nearest_scope() };
-                one_task(app.start_next(a.wanted, scope, &a.session_id))
-            }).also_accepts(&["ready"]),
+            |app, a: TaskNext| one_task(app.start_next(a.wanted, &a.scope, &a.session_id))).also_accepts(&["ready"]),
         tool("task_update", Writes, "Edit tasks. Lists and meta replace the old; parent \"\" clears it. cascade also cancels subtasks.",
             |app, update: Update| tasks(app.update_tasks(update))),
         tool("task_claim", Destroys, "Reserve a task without starting it. force takes another's claim.",

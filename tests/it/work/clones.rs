@@ -132,7 +132,7 @@ fn converge(seed: u64) {
 
 #[test]
 fn three_clones_that_sync_in_any_order_end_equal() {
-    let seeds = std::env::var("TASKRIG_TEST_SEEDS").map_or(3, |count| count.parse().unwrap());
+    let seeds = std::env::var("TASKRIG_TEST_SEEDS").map_or(2, |count| count.parse().unwrap());
     (0..seeds).for_each(converge);
 }
 

@@ -83,7 +83,7 @@ fn the_samples_open_with_every_id_and_field() {
 #[test]
 fn a_write_leaves_other_lines_as_they_were_and_keeps_unknown_keys() {
     let scratch = inherited();
-    let odd = r#"{:id 20 :title "\f\b\u00e9\\u" :x/y #{1.5 \a} :at #inst "2020" :meta {:n 1} :parent-id 77 :relations [{:id 7 :relates-to 99 :as-type :blocked-by :why "w"}]}"#;
+    let odd = r#"{:id 20 :title "\f\b\u00e9\\u" :x/y #{1.0 \a} :at #inst "2020" :meta {:n 1} :parent-id 77 :relations [{:id 7 :relates-to 99 :as-type :blocked-by :why "w"}]}"#;
     scratch.write(QUEUE, format!("{}\n{odd}", text("tasks.ednl")));
     assert_eq!(
         ids(&scratch.json(&["task", "add", "New", "--parent", "1", "--blocked-by", "4"])),
@@ -95,8 +95,8 @@ fn a_write_leaves_other_lines_as_they_were_and_keeps_unknown_keys() {
 
     assert_eq!(scratch.json(&["task", "start", "20"])[0]["title"], "\u{c}\u{8}é\\u");
     for kept in [
-        ":status :in-progress, :title \"\u{c}",
-        r":x/y #{1.5 \a}",
+        r#":status :in-progress, :title "\f\bé"#,
+        r":x/y #{1.0 \a}",
         "#inst \"2020\"",
         ":meta {:n 1}",
         ":parent-id 77",
@@ -324,4 +324,26 @@ fn the_tasks_folder_is_found_from_the_config_and_can_be_shared() {
     assert_eq!(ids(&scratch.json(&["-p", "../other", "task", "add", "Two"])), ["TASK-2"]);
     assert_eq!(scratch.read("../shared-tasks/tasks.ednl").lines().count(), 2);
     assert_eq!(databases(&scratch.base), [shared.join("taskrig/taskrig.db")]);
+}
+
+#[test]
+fn bytes_that_are_not_utf8_are_never_written_over() {
+    let (scratch, latin1) = (inherited(), b"{:id 1 :title \"a\"}\n{:id 2 :title \"caf\xe9\"}");
+    scratch.write(QUEUE, latin1);
+    assert_has(&scratch.json(&["task", "add", "T"])["error"]["message"], "line 2: it is not UTF-8");
+    assert_eq!(std::fs::read(scratch.path(QUEUE)).unwrap(), latin1);
+}
+
+#[test]
+fn a_linked_worktree_uses_the_main_ones_files_and_never_its_own_copy() {
+    let scratch = with_files();
+    scratch.cli(&["task", "add", "Committed"]).ok();
+    let scratch = scratch.with_git();
+    scratch.git(&["worktree", "add", "-q", "../sibling"]);
+    scratch.write("../sibling/.mcp-tasks.edn", "{broken");
+    scratch.cli(&["-p", "../sibling", "task", "add", "Later"]).ok();
+    assert_eq!(
+        [QUEUE, "../sibling/.mcp-tasks/tasks.ednl"].map(|file| scratch.read(file).lines().count()),
+        [2, 1]
+    );
 }

@@ -238,3 +238,14 @@ fn a_remote_that_refuses_a_push_gets_no_claim() {
     assert_eq!(column(&team.ok("a", "task show 1")[0]["events"], "kind"), ["created", "comment"]);
     assert!(!team.queue("a").contains("in-progress"));
 }
+
+#[test]
+fn a_push_whose_answer_is_lost_doubles_nothing() {
+    let team = Team::new(&["a"], "{:git-push? true}");
+    script(&team.scratch, "../remote.git/hooks/post-receive", "exec sleep 600");
+    team.scratch.write("../a/.mcp-tasks.edn", "{:git-push? true :git-timeout-ms 2000}");
+    assert_has(&team.ok("a", "task add Once")[0]["warnings"][0], "no answer within");
+    std::fs::remove_file(team.scratch.path("../remote.git/hooks/post-receive")).unwrap();
+    team.sync(&["a"]);
+    assert_eq!(team.titles("a"), "1 Once");
+}

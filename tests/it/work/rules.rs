@@ -18,8 +18,13 @@ fn next_takes_the_best_match_and_never_one_in_review() {
         "no_ready_task"
     );
     assert_eq!(ann.ok("task_next", json!({"label": "ui"}))["id"], ui);
+    let [urgent, minor] = ["critical", "low"]
+        .map(|priority| add(&mut ann, "Global", json!({"is_global": true, "priority": priority})));
+    assert_eq!(ann.ok("task_next", json!({}))["id"], urgent);
     let next = ann.ok("task_next", json!({}));
     assert_eq!([&next["id"], &next["state"], &next["claimed_by"]], [&high, "in_progress", "ann"]);
+    assert_eq!(code(&ann.call("task_next", json!({"scope": "local"}))), "no_ready_task");
+    assert_eq!(ann.ok("task_next", json!({}))["id"], minor);
     assert_eq!(code(&ann.call("task_next", json!({}))), "no_ready_task");
 }
 
