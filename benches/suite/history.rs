@@ -59,7 +59,9 @@ pub fn at_scale() {
         let ((ours, remote), theirs) = (shared(n), Scratch::new(json!([])).with_git());
         theirs.cli(&["git", "init", &remote]).ok();
         move || {
-            [&ours, &theirs].map(|clone| clone.cli(&["task", "comment", "1", "A remark"]).ok());
+            for clone in [&ours, &theirs] {
+                clone.cli(&["task", "comment", "1", "A remark"]).ok();
+            }
             theirs.cli(&["sync"]).ok();
             time_command(&mut ours.command(&["sync"]))
         }

@@ -119,13 +119,18 @@ pub fn at_scale() {
         [("the last lines", json!({"offset": -20})), ("a search", json!({"grep": "error: \\w+"}))]
     {
         scale(&format!("`run_log` of n MB, {work}"), 10, 5, |n| {
-            let command =
-                format!("yes gcc -c src/module/file.c -o build/module/file.o | head -c {n}000000");
+            let command = format!(
+                "yes 'gcc -c src/module/file.c -o build/module/file.o' | head -c {n}000000"
+            );
             let scratch =
                 Scratch::new(json!([{"label": "t", "type": "shell", "command": command}]));
             let mut request = request.clone();
             request["runId"] = scratch.json(&["run", "t"])["runId"].take();
             let mut client = Client::start(&mut scratch.command(&["serve"]));
+            assert!(
+                client.call("run_log", request.clone())["totalLines"].as_u64()
+                    > Some(n as u64 * 20_000)
+            );
             move || (client.time("run_log", request.clone()), &scratch).0
         });
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::App;
-use crate::error::{Error, Result, TOO_LARGE};
+use crate::error::{Error, Result};
 use crate::pattern::Pattern;
 use crate::plan::{DEPENDENCY_CYCLE, Planner};
 use crate::tasks_json::{Catalog, Definition, Fault, Severity};
@@ -28,11 +28,11 @@ impl App {
                     Fault::error(file, line as usize, None, error)
                 },
             );
-        let (planner, mut verdicts) = (self.planner(&catalog), HashMap::new());
+        let (mut planner, mut verdicts) = (self.planner(&catalog), HashMap::new());
         let tasks = catalog
             .definitions
             .iter()
-            .flat_map(|definition| faults_of(definition, &catalog, &planner, &mut verdicts));
+            .flat_map(|definition| faults_of(definition, &catalog, &mut planner, &mut verdicts));
         let mut faults: Vec<_> = files.chain(catalog.faults.iter().cloned()).chain(tasks).collect();
         faults.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         Ok(faults)
@@ -43,7 +43,7 @@ impl App {
 fn faults_of(
     definition: &Arc<Definition>,
     catalog: &Catalog,
-    planner: &Planner,
+    planner: &mut Planner,
     verdicts: &mut HashMap<String, Option<String>>,
 ) -> Vec<Fault> {
     let mut errors: Vec<Error> =
@@ -55,8 +55,8 @@ fn faults_of(
             .iter()
             .filter_map(|reference| catalog.dependency(definition, reference).err()),
     );
-    let of_graph = |error: &Error| [DEPENDENCY_CYCLE, TOO_LARGE].contains(&error.code());
-    errors.extend(crate::plan::reachable(catalog, definition).err().filter(of_graph));
+    let of_graph = |error: &Error| error.code() == DEPENDENCY_CYCLE;
+    errors.extend(planner.signature(definition).err().filter(of_graph));
 
     let (file, line, label) =
         (&definition.scope.file, definition.line, Some(definition.title.as_str()));

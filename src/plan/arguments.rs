@@ -69,8 +69,8 @@ impl Argument {
     }
 }
 
-/// One argument for each source, under names that differ.
-pub(super) fn gather(uses: impl IntoIterator<Item = Argument>) -> Vec<Argument> {
+/// One argument for each source.
+pub(super) fn distinct(uses: impl IntoIterator<Item = Argument>) -> Vec<Argument> {
     let mut arguments: Vec<Argument> = Vec::new();
     for one in uses {
         match arguments.iter_mut().find(|known| known.source == one.source) {
@@ -78,6 +78,11 @@ pub(super) fn gather(uses: impl IntoIterator<Item = Argument>) -> Vec<Argument> 
             None => arguments.push(one),
         }
     }
+    arguments
+}
+
+/// Under names that differ.
+pub(super) fn named(mut arguments: Vec<Argument>) -> Vec<Argument> {
     for index in 0..arguments.len() {
         let Source::Input(id) = &arguments[index].source else { continue };
         let portable = |c: char| c.is_ascii_alphanumeric() || "_.-".contains(c);

@@ -16,13 +16,24 @@ pub struct Node {
 
 /// `root` and all that it depends on, each once and after its own dependencies.
 pub fn order(catalog: &Catalog, root: &Arc<Definition>) -> Result<Vec<Node>> {
+    order_until(catalog, root, |_| false)
+}
+
+/// The same, without the dependencies of the tasks that are `known`.
+pub fn order_until(
+    catalog: &Catalog,
+    root: &Arc<Definition>,
+    known: impl Fn(&Definition) -> bool,
+) -> Result<Vec<Node>> {
     let mut done: Vec<Node> = Vec::new();
     // `None` while a task is on the path from the root.
     let mut places = HashMap::from([(key(root), None)]);
     let mut path = vec![Node { definition: root.clone(), depends_on: Vec::new() }];
     while let Some(mut node) = path.pop() {
         let definition = node.definition.clone();
-        let Some(reference) = definition.depends_on.get(node.depends_on.len()) else {
+        let Some(reference) =
+            definition.depends_on.get(node.depends_on.len()).filter(|_| !known(&definition))
+        else {
             places.insert(key(&definition), Some(done.len()));
             path.last_mut().into_iter().for_each(|parent| parent.depends_on.push(done.len()));
             done.push(node);
@@ -55,11 +66,6 @@ pub fn order(catalog: &Catalog, root: &Arc<Definition>) -> Result<Vec<Node>> {
         }
     }
     Ok(done)
-}
-
-/// `root` and all that it depends on.
-pub fn reachable(catalog: &Catalog, root: &Arc<Definition>) -> Result<Vec<Arc<Definition>>> {
-    Ok(order(catalog, root)?.into_iter().map(|node| node.definition).collect())
 }
 
 /// A detected task is made anew each time it is named, so its address would not do.

@@ -18,7 +18,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use arguments::{Argument, Source};
-pub use graph::reachable;
 pub use host::Host;
 pub use planner::{Planner, Signature};
 

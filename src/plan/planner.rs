@@ -24,18 +24,33 @@ pub struct Signature {
     pub commands: String,
 }
 
-/// What one task needs and runs, its dependencies aside.
-#[derive(Clone)]
+/// What a task and all that it depends on need and run.
+#[derive(Default)]
 struct Survey {
     uses: Vec<Argument>,
-    command: Option<String>,
+    /// The last to run first, each with its task's key, for as long as there is room.
+    commands: Vec<(u64, Arc<str>)>,
+    size: usize,
+}
+
+impl Survey {
+    fn absorb(&mut self, earlier: &Survey) {
+        self.uses = arguments::distinct(self.uses.drain(..).chain(earlier.uses.iter().cloned()));
+        for (key, command) in &earlier.commands {
+            if self.size <= MAX_COMMAND_BYTES && self.commands.iter().all(|(known, _)| known != key)
+            {
+                self.size += command.len() + 2;
+                self.commands.push((*key, command.clone()));
+            }
+        }
+    }
 }
 
 pub struct Planner<'a> {
     catalog: &'a Catalog,
     host: &'a Host,
-    /// A task that many depend on is looked at once.
-    surveys: HashMap<(u64, Option<u64>), Result<Survey>>,
+    /// A task that many depend on is looked at once, unless one of them has a say in its inputs.
+    surveys: HashMap<(u64, Option<u64>), Survey>,
 }
 
 impl<'a> Planner<'a> {
@@ -45,36 +60,54 @@ impl<'a> Planner<'a> {
 
     /// Fails if no arguments could make the task run.
     pub fn signature(&mut self, root: &Arc<Definition>) -> Result<Signature> {
-        self.signature_of(&graph::order(self.catalog, root)?, root)
+        let has_say = !(root.mcp.values.is_empty() && root.mcp.inputs.is_empty());
+        let key =
+            |definition: &Definition| (graph::key(definition), has_say.then(|| graph::key(root)));
+        let nodes = graph::order_until(self.catalog, root, |definition| {
+            self.surveys.contains_key(&key(definition))
+        })?;
+        for Node { definition, depends_on } in &nodes {
+            if !self.surveys.contains_key(&key(definition)) {
+                let mut survey =
+                    self.survey(definition, root).map_err(|error| error.at(definition.place()))?;
+                depends_on.iter().rev().for_each(|&other| {
+                    survey.absorb(&self.surveys[&key(&nodes[other].definition)])
+                });
+                self.surveys.insert(key(definition), survey);
+            }
+        }
+        let survey = &self.surveys[&key(root)];
+        let mut room = MAX_COMMAND_BYTES;
+        let cut = |(_, command): &(u64, Arc<str>)| {
+            let text = shorten(command, room).into_owned();
+            room = room.saturating_sub(text.len() + 2);
+            text
+        };
+        let mut commands: Vec<_> = survey.commands.iter().map(cut).collect();
+        commands.reverse();
+        Ok(Signature {
+            arguments: arguments::named(survey.uses.clone()),
+            commands: commands.join("; "),
+        })
     }
 
     /// What keeps this task itself from running, whatever its dependencies do.
     pub fn own_fault(&self, definition: &Definition) -> Option<crate::error::Error> {
-        survey(Expander::new(self.catalog, self.host, definition, definition, None)).err()
+        self.survey(definition, definition).err()
     }
 
-    fn signature_of(&mut self, nodes: &[Node], root: &Definition) -> Result<Signature> {
-        let has_say = !(root.mcp.values.is_empty() && root.mcp.inputs.is_empty());
-        let (catalog, host) = (self.catalog, self.host);
-        let mut uses = Vec::new();
-        let mut commands = Vec::new();
-        let mut room = MAX_COMMAND_BYTES;
-        // The task's own command is the last to run and the first to deserve the room.
-        for Node { definition, .. } in nodes.iter().rev() {
-            let key = (graph::key(definition), has_say.then(|| graph::key(root)));
-            let survey = self
-                .surveys
-                .entry(key)
-                .or_insert_with(|| survey(Expander::new(catalog, host, definition, root, None)));
-            let survey = survey.as_ref().map_err(|error| error.clone().at(definition.place()))?;
-            uses.extend(survey.uses.iter().cloned());
-            if let Some(command) = survey.command.as_ref().filter(|_| room > 0) {
-                commands.push(shorten(command, room).into_owned());
-                room = if command.len() > room { 0 } else { (room - command.len()).max(1) };
-            }
+    /// Of `definition` alone.
+    fn survey(&self, definition: &Definition, root: &Definition) -> Result<Survey> {
+        let mut expander = Expander::new(self.catalog, self.host, definition, root, None);
+        let mut survey = Survey::default();
+        if let Some(command) = definition.command()? {
+            command::expand(&mut expander, &command)?;
+            let written = command.as_written();
+            survey.size = written.len() + 2;
+            survey.commands.push((graph::key(definition), written.into()));
         }
-        commands.reverse();
-        Ok(Signature { arguments: arguments::gather(uses), commands: commands.join("; ") })
+        command::matchers(&mut expander)?;
+        Ok(Survey { uses: arguments::distinct(expander.uses), ..survey })
     }
 
     pub fn plan(&mut self, root: &Arc<Definition>, given: &Object) -> Result<Plan> {
@@ -82,7 +115,7 @@ impl<'a> Planner<'a> {
         if let Some(error) = nodes.iter().find_map(|node| node.definition.outdated.as_ref()) {
             return Err(error.clone());
         }
-        let arguments = self.signature_of(&nodes, root)?.arguments;
+        let arguments = self.signature(root)?.arguments;
         let answers = Answers::check(&arguments, given).map_err(|error| error.at(root.place()))?;
         let mut plan = Plan {
             steps: Vec::new(),
@@ -120,13 +153,4 @@ impl<'a> Planner<'a> {
         }
         Ok(plan)
     }
-}
-
-fn survey(mut expander: Expander) -> Result<Survey> {
-    let command = expander.definition.command()?;
-    if let Some(command) = &command {
-        command::expand(&mut expander, command)?;
-    }
-    command::matchers(&mut expander)?;
-    Ok(Survey { uses: expander.uses, command: command.map(|command| command.as_written()) })
 }

@@ -32,6 +32,8 @@ struct Position {
     earlier: Vec<Vec<u8>>,
     /// The matcher whose last pattern is looping, and what its other patterns caught.
     looping: Option<(usize, Fields)>,
+    /// How many more lines are tried whatever they hold.
+    ahead: usize,
     is_mid_line: bool,
 }
 
@@ -41,6 +43,7 @@ pub struct Scanner {
     signals: Vec<Signals>,
     needles: Option<Needles>,
     look_back: usize,
+    look_ahead: usize,
     locator: Locator,
     positions: [Position; 2],
     /// Hashes of lines that were a problem on their own, to pass over their repeats cheaply.
@@ -81,18 +84,19 @@ impl Scanner {
                 }));
         }
         compiled.sort_by_key(|one| std::cmp::Reverse(one.patterns.len()));
-        let triggers = compiled
-            .iter()
-            .filter_map(|one| one.patterns.last())
-            .chain(signals.iter().flat_map(|s| [&s.begins, &s.ends]));
+        // Where any line could be a problem's last, its first is searched for instead.
+        let is_vague =
+            |one: &&Compiled| one.patterns.last().is_some_and(|last| last.needles.is_none());
+        let triggers = compiled.iter().filter_map(|one| {
+            if is_vague(&one) { one.patterns.first() } else { one.patterns.last() }
+        });
+        let triggers =
+            triggers.chain(signals.iter().flat_map(|signals| [&signals.begins, &signals.ends]));
         let needles = triggers.map(|pattern| pattern.needles.clone()).collect::<Option<Vec<_>>>();
         Self {
             needles: needles.and_then(|all| Needles::new(&all.concat())),
-            look_back: compiled
-                .iter()
-                .map(|one| one.patterns.len() - 1 + one.matcher.gap)
-                .max()
-                .unwrap_or(0),
+            look_back: compiled.iter().map(Compiled::reach).max().unwrap_or(0),
+            look_ahead: compiled.iter().filter(is_vague).map(Compiled::reach).max().unwrap_or(0),
             matchers: compiled,
             signals,
             locator,
@@ -121,13 +125,25 @@ impl Scanner {
         let mut new_cycle = None;
         while next < text.len() {
             let found = match &self.needles {
-                Some(needles) if position.looping.is_none() => needles.find(text, next),
+                Some(needles) if position.looping.is_none() && position.ahead == 0 => {
+                    needles.find(text, next)
+                }
                 _ => Some(next),
             };
             let Some(found) = found else { break };
             let range = line_around(text, found);
             let line = decode(&text[range.clone()]);
             next = range.end + 1;
+            let has_needle = || {
+                self.needles
+                    .as_ref()
+                    .is_some_and(|needles| needles.find(&text[range.clone()], 0).is_some())
+            };
+            position.ahead = if self.look_ahead > 0 && has_needle() {
+                self.look_ahead
+            } else {
+                position.ahead.saturating_sub(1)
+            };
             let turn = cycles::turn(
                 &mut self.signals,
                 &mut self.findings.watch,
@@ -265,6 +281,11 @@ impl Scanner {
 }
 
 impl Compiled {
+    /// How far a problem's first line can be from its last.
+    fn reach(&self) -> usize {
+        self.patterns.len() - 1 + self.matcher.gap
+    }
+
     /// What the patterns before the last catch in the lines `before`, if they all match.
     fn earlier_fields<'a>(&mut self, before: impl Iterator<Item = &'a [u8]>) -> Option<Fields> {
         let mut fields = Fields::default();

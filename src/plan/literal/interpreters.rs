@@ -304,6 +304,7 @@ fn code_of_builtin<'a>(name: &str, args: &'a [Word]) -> Vec<Code<'a>> {
         {
             return arithmetic();
         }
+        "[[" if !has(&["]]"]) => return arithmetic(),
         "declare" | "typeset" | "local" if args.iter().any(is_option) => return arithmetic(),
         "export" | "declare" | "typeset" | "local" | "readonly" => {
             let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

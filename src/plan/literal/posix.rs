@@ -101,6 +101,8 @@ impl<'a> Reader<'a> {
                 Token::Char(';' | '&' | '|' | '(' | '<' | '>') if in_array => self.give_up(),
                 Token::Char('\n') if in_array => self.end_word(&mut now),
                 Token::Char(' ' | '\t') => self.end_word(&mut now),
+                // dash has no `[[`, and reads these as it always does.
+                Token::Char('<') if in_test && self.peek() == Some('<') => self.give_up(),
                 Token::Char('&' | '|' | '<' | '>' | '(' | ')' | '\n') if in_test => {
                     self.end_word(&mut now)
                 }

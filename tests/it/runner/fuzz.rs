@@ -31,7 +31,7 @@ const SYNTAX: &[&str] = &[
     "@", "@", "@", " ", " ", " ", "echo ", "echo ", "cat ", ": ", "x", "1", "'", "\"", "\\", "`", "$", "#", "\n", ";", "|", "&&", "=",
     "(", ")", "{ ", "; }", "[", "]", "$(", "${", "}", "$((", "))", "((", "$'", "$\"", "<(", "[[ ", " ]]", " -eq ", "<", ">", ">&", "<<<",
     "<<E\n", "<<'E'\n", "<<-E ", "\nE\n", "E", "\\\n", "x=", "x+=", "$x", "${x", ":-", ":", "!", "$1", "case x in x) ", ";; esac",
-    "for x in ", "; do ", "; done", "if ", "; then ", "; fi", "f() ", "f ", "eval ", "sh -c ", "sh", "let ", "export ", "read x ", "set -- ",
+    "for x in ", "; do ", "; done", "if ", "; then ", "; fi", "f() { eval $1; }; ", "f() { echo $1; }; ", "f ", "eval ", "sh -c ", "sh", "let ", "export ", "read x ", "set -- ",
 ];
 
 /// Each makes the file `pwned` if any part of it is read as shell code, in whatever quotes.
@@ -72,7 +72,7 @@ proptest! {
         let task = with(tool("t", &line), json!({"options": {"shell": {"executable": shell, "args": ["-c"]}}}));
         for attack in ATTACKS {
             let Some(process) = plan(&scratch, task.clone(), attack).ok().and_then(|plan| plan.root().process.clone()) else { continue };
-            // A line can call itself without end, so its time is limited.
+            // In case a line never ends.
             let mut command = scratch.program("perl");
             command.args(["-e", "alarm 2; exec @ARGV", &process.program]).args(&process.args);
             command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();

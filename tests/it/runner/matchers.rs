@@ -99,6 +99,11 @@ fn the_formats_of_other_tools() {
             "a.ts:1:1 error TS2304 No name.",
         ),
         (
+            "$dart-build_runner",
+            "x\n[SEVERE] json on lib/a.dart:\n\nNo code.\nmore\n",
+            "lib/a.dart:1:1 error - No code.",
+        ),
+        (
             "$msCompile",
             "1>@WS@/a.cpp(3): fatal error C1083: Cannot open\n",
             "a.cpp:3:1 error C1083 Cannot open",
