@@ -21,7 +21,7 @@ export TASKRIG_TOKEN=conformance-$RANDOM$RANDOM$RANDOM
 XDG_DATA_HOME=$scratch/data "$TASKRIG_BIN" serve --project-root "$scratch/project" --http 0 2>"$scratch/server" &
 started+=($!)
 server=$(url_in "$scratch/server")
-node .ci/setup/with-token.mjs "$server" >"$scratch/proxy" 2>&1 &
+node tests/clients/with-token.mjs "$server" >"$scratch/proxy" 2>&1 &
 started+=($!)
 url=$(url_in "$scratch/proxy")
 

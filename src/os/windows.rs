@@ -9,9 +9,10 @@ use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::process::ChildStdin;
 use tokio::signal::windows::{CtrlBreak, CtrlC, CtrlClose, ctrl_break, ctrl_c, ctrl_close};
 
-use super::{Attachment, Signal};
+use super::{Attachment, Input, Signal};
 use crate::mutex::lock;
 
 type Job = Arc<Mutex<Box<dyn ChildWrapper>>>;
@@ -50,21 +51,21 @@ impl Processes {
         mut command: Command,
         attachment: Attachment,
     ) -> io::Result<(Child, [Option<Pipe>; 2])> {
-        command.stdin(if attachment.input { Stdio::inherit() } else { Stdio::null() });
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(attachment.input).stdout(Stdio::piped()).stderr(Stdio::piped());
         if attachment.terminal_output {
             command.envs([("CLICOLOR_FORCE", "1"), ("FORCE_COLOR", "1")]);
         }
         let mut command = CommandWrap::from(tokio::process::Command::from(command));
-        let shares_console = attachment.foreground || attachment.input;
+        let shares_console = attachment.foreground || attachment.input == Input::Ours;
         // The job's wrapper overwrites flags that are set on the command itself.
         let flags = CreationFlags(if shares_console { 0 } else { CREATE_NO_WINDOW });
         let mut child = command.wrap(flags).wrap(KillOnDrop).wrap(JobObject).spawn()?;
         let stdout = child.stdout().take().map(|pipe| Pipe(Box::new(pipe)));
         let stderr = child.stderr().take().map(|pipe| Pipe(Box::new(pipe)));
+        let _input = child.stdin().take();
         let job = Arc::new(Mutex::new(child));
         lock(&STARTED).push(Started { job: job.clone(), run: self.run.clone(), shares_console });
-        Ok((Child(job), [stdout, stderr]))
+        Ok((Child { job, _input }, [stdout, stderr]))
     }
 
     /// The console has given Ctrl-C to the processes that share it. The others can only be ended.
@@ -74,12 +75,12 @@ impl Processes {
 
     /// Windows has no signal that asks a console program to end, so there is no grace.
     pub fn end(&self, _grace: Duration) {
-        self.hang_up();
+        end_jobs(|started| started.run == self.run);
     }
 
     /// Closing a console ends all that is attached to it.
-    pub fn hang_up(&self) {
-        end_jobs(|started| started.run == self.run);
+    pub async fn hang_up(&self, _: Attachment) {
+        self.end(Duration::ZERO);
     }
 }
 
@@ -97,14 +98,18 @@ pub fn add_verbatim_args(command: &mut Command, args: &[String]) {
     args.iter().for_each(|arg| _ = command.raw_arg(arg));
 }
 
-pub struct Child(Job);
+pub struct Child {
+    job: Job,
+    /// Keeps [`Input::Silent`] open for as long as the process is waited for.
+    _input: Option<ChildStdin>,
+}
 
 impl Child {
     /// Waits for the process itself: waiting for its job would wait for all that it started.
     pub async fn wait(&mut self) -> io::Result<i32> {
         let mut pause = Duration::from_millis(1);
         loop {
-            let status = lock(&self.0).inner_mut().try_wait()?;
+            let status = lock(&self.job).inner_mut().try_wait()?;
             if let Some(status) = status {
                 return Ok(status.code().unwrap_or(1));
             }
