@@ -44,8 +44,10 @@ from_file() {
     program=$1
     if gzip -t <"$1" 2>/dev/null; then
         mkdir "$work/unpacked"
-        tar -xzf "$1" -C "$work/unpacked" --strip-components 1
-        from_folder "$work/unpacked"
+        tar -xzf "$1" -C "$work/unpacked"
+        # Releases and crates hold one folder, and an archive made by hand often none.
+        set -- "$work/unpacked"/*
+        if [ $# -eq 1 ] && [ -d "$1" ]; then from_folder "$1"; else from_folder "$work/unpacked"; fi
     fi
 }
 
@@ -70,12 +72,18 @@ case $source in
     *)
         case $source in /*) ;; *) source=$here/$source ;; esac
         [ -e "$source" ] || fail "$source does not exist."
-        if [ -d "$source" ]; then from_folder "$source"; else from_file "$source"; fi
+        if [ -d "$source" ]; then
+            [ -z "${SHA256:-}" ] || fail "A folder has no checksum."
+            from_folder "$source"
+        else
+            from_file "$source"
+        fi
         ;;
 esac
 
 [ -f "$program" ] || fail "$source holds no taskrig program."
-mkdir -p "$bin"
+# Whatever root's umask, the container's user must reach it.
+(umask 022 && mkdir -p "$bin")
 # Tried under another name, so that a bad source leaves a working taskrig in place.
 install -m 755 "$program" "$bin/.taskrig.new"
 version=$("$bin/.taskrig.new" --version </dev/null) || version=

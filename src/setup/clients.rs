@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 
 use crate::error::{IO, Result};
+use crate::project::TASKS_JSON;
 use crate::tasks_json::Os;
+
+const VSCODE: &str = ".vscode";
 
 #[derive(Debug)]
 pub struct Client {
@@ -71,7 +74,7 @@ pub const CLIENTS: &[Client] = &[
         section: &["servers"],
         is_typed: true,
         root: Root::Variable("${workspaceFolder}"),
-        signs: &[".vscode", ".github/copilot-instructions.md"],
+        signs: &[VSCODE, ".github/copilot-instructions.md"],
     },
     Client {
         id: "claude-code",
@@ -151,6 +154,17 @@ impl Client {
     /// What in the project shows that this client is used.
     pub fn sign_in(&self, root: &Path) -> Option<&'static str> {
         self.signs.iter().copied().find(|sign| root.join(sign).exists())
+    }
+
+    /// Those that the project shows signs of. A `.vscode` that holds only a tasks.json, which `init`
+    /// may have written itself, counts only if nothing else does.
+    pub fn in_use(root: &Path) -> Vec<&'static Self> {
+        let mut files = root.join(VSCODE).read_dir().into_iter().flatten().flatten();
+        let has_more = files.any(|file| file.path() != root.join(TASKS_JSON));
+        let signed = || CLIENTS.iter().filter(|client| client.sign_in(root).is_some());
+        let is_sure = |sign: &&str| (*sign != VSCODE || has_more) && root.join(sign).exists();
+        let sure: Vec<_> = signed().filter(|client| client.signs.iter().any(is_sure)).collect();
+        if sure.is_empty() { signed().collect() } else { sure }
     }
 
     /// Its config files, which need not exist. Only dev containers can have several.

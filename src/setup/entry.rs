@@ -32,13 +32,39 @@ impl Entry {
     /// `None` if it starts something else than our server, or connects to one.
     pub fn recognize(value: &Value) -> Option<Self> {
         let entry = Self { fields: value.as_object()?.clone() };
-        let has_words = value["args"].as_array()?.iter().all(Value::is_string);
-        (has_words && value["command"].is_string() && entry.args().iter().any(|arg| arg == SERVE))
-            .then_some(entry)
+        let has_words = value.get("args").is_none_or(|args| {
+            args.as_array().is_some_and(|args| args.iter().all(Value::is_string))
+        });
+        let args = entry.args();
+        let serves = args.iter().any(|arg| arg == SERVE);
+        let is_bare = args.is_empty() && entry.wrapper().is_none();
+        (has_words && value["command"].is_string() && (serves || is_bare)).then_some(entry)
     }
 
-    /// Makes it serve the project at `root`. Keeps what the user added, such as a wrapper or `env`.
+    /// The program that starts ours, such as `docker` or `mise`.
+    pub fn wrapper(&self) -> Option<&str> {
+        let command = json::string(&self.fields, "command")?;
+        (!is_our_program(command) && own_path().ok().as_deref() != Some(command)).then_some(command)
+    }
+
+    /// Makes it serve the project at `root`. Keeps what the user added, such as flags or `env`.
     pub fn mend(&mut self, client: &Client, root: &Path, offer: &Offer) -> Result<()> {
+        // Behind a wrapper the server may run in a container, where our paths mean nothing.
+        if self.wrapper().is_none() {
+            self.aim(client, root)?;
+        }
+        let mut args = self.args();
+        if let Some(toolsets) = &offer.toolsets {
+            set_flag(&mut args, TOOLSETS, Some(toolsets));
+        }
+        if offer.all_tasks && !self.offer().all_tasks {
+            args.push(ALL_TASKS.into());
+        }
+        self.fields.insert("args".into(), args.into());
+        Ok(())
+    }
+
+    fn aim(&mut self, client: &Client, root: &Path) -> Result<()> {
         if client.is_typed && self.fields.is_empty() {
             self.fields.insert("type".into(), "stdio".into());
         }
@@ -69,12 +95,6 @@ impl Entry {
             }
             Root::Found if is_elsewhere => set_flag(&mut args, ROOT, None),
             _ => {}
-        }
-        if let Some(toolsets) = &offer.toolsets {
-            set_flag(&mut args, TOOLSETS, Some(toolsets));
-        }
-        if offer.all_tasks && !self.offer().all_tasks {
-            args.push(ALL_TASKS.into());
         }
         self.fields.insert("args".into(), args.into());
 
@@ -107,12 +127,25 @@ impl Entry {
     }
 }
 
+/// By a path of either system, with or without `.exe` or a version.
+fn is_our_program(command: &str) -> bool {
+    let name = command.rsplit(['/', '\\']).next().unwrap_or_default();
+    name.strip_prefix(PROGRAM).is_some_and(|rest| {
+        matches!(rest, "" | ".exe")
+            || rest.trim_start_matches(['-', 'v']).starts_with(char::is_numeric)
+    })
+}
+
 /// The arguments that a flag and its value take up, and the value.
 fn find_flag(args: &[String], names: &[&str]) -> Option<(std::ops::Range<usize>, String)> {
     // Before our own name stand a wrapper's flags, as in `docker run -p 80 image taskrig serve`.
     let serve = args.iter().position(|arg| arg == SERVE).unwrap_or_default();
-    let is_us = |arg: &String| Path::new(arg).file_stem().is_some_and(|stem| stem == PROGRAM);
-    let start = args[..serve].iter().rposition(is_us).map_or(0, |at| at + 1);
+    // A flag's value, such as the folder `/src/taskrig`, is not our name.
+    let is_us = |at: &usize| {
+        is_our_program(&args[*at])
+            && !args[..*at].last().is_some_and(|flag| names.contains(&&**flag))
+    };
+    let start = (0..serve).rfind(is_us).map_or(0, |at| at + 1);
     args.iter().enumerate().skip(start).find_map(|(at, arg)| match arg.split_once('=') {
         Some((name, value)) => names.contains(&name).then(|| (at..at + 1, value.to_owned())),
         None => Some((at..at + 2, args.get(at + 1).filter(|_| names.contains(&&**arg))?.clone())),

@@ -105,16 +105,24 @@ fn load(root: &Path) -> Catalog {
 }
 
 fn name(task: &Definition, wanted: Option<&str>, taken: &HashSet<String>) -> Result<String> {
-    let free = |label: &str| tool_name_for(label, |name| taken.contains(name));
-    match (wanted, task.tool_name()) {
-        (None, own) => Ok(own.map_or_else(|| free(&task.title), str::to_owned)),
-        (Some(wanted), own) if own == Some(wanted) || free(wanted) == wanted => Ok(wanted.into()),
-        (Some(wanted), _) => Err(INVALID_ARGUMENT
-            .error(format!(
-                "The name '{wanted}' is taken, or is not 1 to 40 lower-case letters, digits and `_`"
-            ))
-            .hint(format!("'{}' would do.", free(wanted)))),
+    let own = task.tool_name();
+    let is_taken =
+        |name: &str| taken.iter().any(|other| Some(other.as_str()) != own && plain(other) == name);
+    let free = |label: &str| tool_name_for(label, is_taken);
+    let Some(wanted) = wanted else {
+        return Ok(own.map_or_else(|| free(&task.title), str::to_owned));
+    };
+    if own == Some(wanted) || free(wanted) == plain(wanted) {
+        return Ok(wanted.into());
     }
+    Err(INVALID_ARGUMENT
+        .error(format!("The name '{wanted}' is taken, or is not up to 40 letters and digits with `_`, `-` or `.` between"))
+        .hint(format!("'{}' would do.", free(wanted))))
+}
+
+/// Some clients turn `-` into `_`, so names that differ only so would clash there.
+fn plain(name: &str) -> String {
+    name.to_ascii_lowercase().replace(['-', '.'], "_")
 }
 
 /// The block for this system hides the task's own `options.mcp`, if it has one too.

@@ -29,6 +29,8 @@ const HARMLESS: &[&str] = &[
     "typecheck",
 ];
 const ENDLESS: &[&str] = &["dev", "serve", "start", "watch"];
+/// Lines of a Makefile that may hold a `:` and yet are no rules.
+const DIRECTIVES: &[&str] = &["ifeq", "ifneq", "else", "include", "vpath"];
 
 /// Tasks, each with the name of the script or target that it runs.
 type Scripts = Vec<(String, Value)>;
@@ -69,7 +71,7 @@ impl Proposal {
         let catalog = Catalog::load(root, root, Os::current(), None);
         let draft = Draft::open(&root.join(TASKS_JSON));
         let draft = match draft {
-            Ok(draft) if draft.is_new() && catalog.definitions.is_empty() => draft,
+            Ok(draft) if draft.text.trim().is_empty() && catalog.definitions.is_empty() => draft,
             _ => return Ok(None),
         };
         let mut this = Self { sources: Vec::new(), tasks: Vec::new(), draft };
@@ -77,7 +79,7 @@ impl Proposal {
             SOURCES.iter().flat_map(|source| this.take(root, source, warnings)).collect();
         // Even an empty file marks the root for a server that has to find it.
         let is_found = Project::find(root).is_some_and(|project| project.root == root);
-        if tasks.is_empty() && is_found {
+        if tasks.is_empty() && is_found && this.draft.is_new() {
             return Ok(None);
         }
         let file = [("version".into(), "2.0.0".into()), ("tasks".into(), tasks.into())];
@@ -187,14 +189,18 @@ fn make(text: &str, _: &str) -> Result<Scripts> {
         let line = line.split('#').next().unwrap_or_default();
         let opens = line.split_whitespace().take(2).any(|word| word == "define");
         is_in_define = (is_in_define || opens) && line.trim() != "endef";
-        let Some((names, rest)) = line.split_once(':').filter(|_| !is_in_define) else { continue };
+        let first = line.split([' ', '(']).find(|word| !word.is_empty());
+        if is_in_define || first.is_some_and(|word| DIRECTIVES.contains(&word)) {
+            continue;
+        }
+        let line = without_references(line);
+        let Some((names, rest)) = line.split_once(':') else { continue };
         let is_assignment =
             names.contains('=') || rest.split(';').next().is_some_and(|r| r.contains('='));
         if !is_assignment {
             has_rule = true;
-            // The words inside `$(call a b)` are no targets.
-            let words = names.split_whitespace().take_while(|name| !name.contains('$'));
-            targets.extend(words.filter(|name| is_plain(name, "_-")));
+            let words = names.split_whitespace().filter(|name| is_plain(name, "_-"));
+            targets.extend(words.map(str::to_owned));
         }
     }
     let task = |args: &[&str]| {
@@ -205,8 +211,22 @@ fn make(text: &str, _: &str) -> Result<Scripts> {
     let default = (has_rule && targets.is_empty()).then(|| ("build".to_owned(), task(&[])));
     Ok(default
         .into_iter()
-        .chain(targets.iter().map(|name| ((*name).to_owned(), task(&[name]))))
+        .chain(targets.iter().map(|name| (name.clone(), task(&[name]))))
         .collect())
+}
+
+/// `line` with a bare `$` for each `$(…)`, whose words, `:` and `=` are not the line's own.
+fn without_references(line: &str) -> String {
+    let (mut kept, mut depth) = (String::new(), 0_usize);
+    for c in line.chars() {
+        match c {
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth = depth.saturating_sub(1),
+            _ if depth == 0 => kept.push(c),
+            _ => {}
+        }
+    }
+    kept
 }
 
 /// Whether it can be written into a task as it is: neither an option nor a `${variable}`.

@@ -84,6 +84,11 @@ impl Registration {
         };
         let served = Entry::recognize(old).and_then(|old| old.project_root());
         entry.mend(client, root, offer)?;
+        if let Some(wrapper) = entry.wrapper() {
+            warnings.push(format!(
+                "{name} starts the server through `{wrapper}`, so which project it serves was not checked. --force writes a new entry."
+            ));
+        }
         if client.root == Root::Absolute
             && let Some(other) =
                 served.filter(|served| Some(served) != entry.project_root().as_ref())

@@ -5,7 +5,7 @@ use std::io;
 use clap::builder::PossibleValuesParser;
 use clap_complete::{CompleteEnv, CompletionCandidate};
 
-use super::shells::SHELLS;
+use super::shells::{SHELLS, typed_words};
 use crate::app::Options;
 use crate::error::Front;
 use crate::tasks_json::{Catalog, Os};
@@ -15,7 +15,7 @@ const VARIABLE: &str = "TASKRIG_COMPLETE";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// For bash, put `source <(taskrig completions bash)` in ~/.bashrc
+    /// For bash, put `eval "$(taskrig completions bash)"` in ~/.bashrc
     #[arg(value_parser = PossibleValuesParser::new(SHELLS.names()))]
     shell: String,
 }
@@ -32,7 +32,10 @@ pub fn complete_if_asked(command: fn() -> clap::Command) {
 }
 
 pub fn task_labels() -> Vec<CompletionCandidate> {
-    let project_root = std::env::var_os("TASKRIG_PROJECT_ROOT").map(Into::into);
+    let words = typed_words();
+    let flag = words.windows(2).find(|pair| matches!(&*pair[0], "-p" | "--project-root"));
+    let project_root = flag.map(|pair| (&pair[1]).into());
+    let project_root = project_root.or(std::env::var_os("TASKRIG_PROJECT_ROOT").map(Into::into));
     let Ok(Some(project)) = Options { project_root, ..Options::default() }.find_project(Front::Cli)
     else {
         return Vec::new();

@@ -64,22 +64,27 @@ pub fn run(args: Args, options: Options, output: &Output) -> Result<()> {
     let offer = Offer { toolsets, all_tasks: args.all_tasks };
     let asks = super::can_ask(output) && !args.yes;
     let is_named = |client: &&Client| args.client.iter().any(|named| named.id == client.id);
-    let has_sign = |client: &&Client| client.sign_in(&root).is_some();
+    let in_use = Client::in_use(&root);
     let mut warnings = Vec::new();
     let mut propose =
         || if args.no_tasks { Ok(None) } else { Proposal::for_project(&root, &mut warnings) };
 
     let clients: Vec<_> = match args.client[..] {
         [_, ..] => CLIENTS.iter().filter(is_named).collect(),
-        [] if asks => ask_for_clients(&root)?,
-        [] if args.yes || args.print => CLIENTS.iter().filter(has_sign).collect(),
-        [] => return propose().map(|proposal| show_offer(&root, proposal.as_ref(), output)),
+        [] if asks => ask_for_clients(&root, &in_use)?,
+        // The form that most clients read.
+        [] if args.print && in_use.is_empty() => Vec::from_iter(Client::named("claude-code")),
+        [] if args.yes || args.print => in_use,
+        [] => {
+            show_offer(&root, &in_use, propose()?.as_ref(), output);
+            warnings.iter().for_each(|warning| warn(warning));
+            return Ok(());
+        }
     };
     if clients.is_empty() {
-        let ids: Vec<_> = CLIENTS.iter().map(|client| client.id).collect();
         let cause =
             if asks { "No client was chosen" } else { "The project shows no sign of a client" };
-        return Err(USAGE.error(cause).hint(format!("Name one: --client {}", ids.join("|"))));
+        return Err(USAGE.error(cause).hint(format!("Name one: --client {}", all_ids())));
     }
     if args.print {
         return print(&clients, &root, &offer, &options, output);
@@ -118,9 +123,16 @@ pub fn run(args: Args, options: Options, output: &Output) -> Result<()> {
     Ok(())
 }
 
-fn ask_for_clients(root: &Path) -> Result<Vec<&'static Client>> {
+fn all_ids() -> String {
+    Vec::from_iter(CLIENTS.iter().map(|client| client.id)).join("|")
+}
+
+fn ask_for_clients(root: &Path, in_use: &[&Client]) -> Result<Vec<&'static Client>> {
     let items = CLIENTS.iter().map(|client| match client.sign_in(root) {
-        Some(sign) => (format!("{} (found {sign})", client.title), true),
+        Some(sign) => (
+            format!("{} (found {sign})", client.title),
+            in_use.iter().any(|used| used.id == client.id),
+        ),
         None => (client.title.to_owned(), false),
     });
     let picked = super::pick("Which clients should get taskrig?", items)?;
@@ -128,7 +140,7 @@ fn ask_for_clients(root: &Path) -> Result<Vec<&'static Client>> {
 }
 
 /// What would have been asked, where nobody can answer.
-fn show_offer(root: &Path, proposal: Option<&Proposal>, output: &Output) {
+fn show_offer(root: &Path, in_use: &[&Client], proposal: Option<&Proposal>, output: &Output) {
     let found: Vec<_> =
         CLIENTS.iter().filter_map(|client| Some((client, client.sign_in(root)?))).collect();
     let offered: Vec<_> =
@@ -141,11 +153,11 @@ fn show_offer(root: &Path, proposal: Option<&Proposal>, output: &Output) {
             vec![(BOLD, client.title.into()), (PLAIN, (*sign).into()), (PLAIN, command)]
         });
         let offer = if found.is_empty() {
-            let ids: Vec<_> = CLIENTS.iter().map(|client| client.id).collect();
-            format!("Nothing was changed. Name a client: taskrig init --client {}", ids.join("|"))
+            format!("Nothing was changed. Name a client: taskrig init --client {}", all_ids())
         } else {
+            let titles = Vec::from_iter(in_use.iter().map(|client| client.title)).join(", ");
             table(&["CLIENT", "FOUND", "TO REGISTER"], rows)
-                + "\nNothing was changed. `taskrig init --yes` takes all of this."
+                + &format!("\nNothing was changed. `taskrig init --yes` sets up {titles}.")
         };
         proposed.unwrap_or_default() + &offer
     });

@@ -137,6 +137,13 @@ fn for_powershell(
     Ok(())
 }
 
+/// The words of the line that is being completed. Bash gives them in one argument.
+pub fn typed_words() -> Vec<String> {
+    let mut args = std::env::args_os().skip(2).map(|arg| arg.to_string_lossy().into_owned());
+    let (first, _) = args.next().and_then(|line| words(&line)).unwrap_or_default();
+    first.into_iter().chain(args).collect()
+}
+
 /// The words of an unfinished line, of which the last may be empty, and the quote that is open.
 fn words(line: &str) -> Option<(Vec<String>, &'static str)> {
     ["", "\"", "'"].into_iter().find_map(|quote| {

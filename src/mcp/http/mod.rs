@@ -82,7 +82,8 @@ fn router(server: Server, admission: Admission) -> Router {
         Some(refusal) => refusal,
         None => service.handle(request).await.into_response(),
     };
-    Router::new().route(PATH, axum::routing::any(answer))
+    let answer = axum::routing::any(answer);
+    Router::new().route(PATH, answer.clone()).route(&format!("{PATH}/"), answer)
 }
 
 fn host_and_port(address: &str) -> Result<(String, u16)> {

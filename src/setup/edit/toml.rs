@@ -14,6 +14,26 @@ pub fn read(text: &str, name: &str) -> Result<Value> {
 
 /// Makes the table at `path` equal to `wanted`, touching only the keys that differ.
 pub fn set_table(text: &str, name: &str, path: &[&str], wanted: &Object) -> Result<String> {
+    // The library would put a new table between another and the comments that end it. Appending
+    // fails to parse if the table exists, or belongs in an inline one.
+    let table = edit_table("", name, path, wanted)?;
+    let gap = match text {
+        "" => "",
+        _ if text.ends_with('\n') => "\n",
+        _ => "\n\n",
+    };
+    let appended = format!("{text}{}", with_line_ends_of(text, &format!("{gap}{table}")));
+    if read(&appended, name).is_ok_and(|new| holds(&new, path, wanted)) {
+        return Ok(appended);
+    }
+    edit_table(text, name, path, wanted)
+}
+
+fn holds(root: &Value, path: &[&str], wanted: &Object) -> bool {
+    path.iter().fold(root, |outer, key| &outer[key]).as_object() == Some(wanted)
+}
+
+fn edit_table(text: &str, name: &str, path: &[&str], wanted: &Object) -> Result<String> {
     let mut document = parse(text, name)?;
     let not_a_table =
         || INVALID_CONFIG.error(format!("{name}: `{}` must be a table", path.join(".")));

@@ -66,3 +66,16 @@ fn outside_a_project_there_is_nothing_to_offer_and_no_error() {
         finish(scratch.command(&["--", "taskrig run U", "U"]).env("TASKRIG_COMPLETE", "bash"));
     assert_eq!((asked.code, &*asked.stdout, &*asked.stderr), (Some(0), "", ""));
 }
+
+#[test]
+fn labels_come_from_the_project_that_the_line_names() {
+    let scratch = project();
+    scratch.write("../other/.vscode/tasks.json", r#"{"tasks": [{"label": "Up", "command": "x"}]}"#);
+    for (shell, line) in [
+        ("bash", &["taskrig -p '../other' run U", "U"][..]),
+        ("fish", &["taskrig", "run", "--project-root", "../other", "U"]),
+    ] {
+        let mut asked = scratch.command(&["--"]);
+        assert_eq!(finish(asked.args(line).env("TASKRIG_COMPLETE", shell)).ok(), "Up\n");
+    }
+}

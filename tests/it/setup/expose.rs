@@ -116,6 +116,22 @@ fn flags_set_the_name_the_description_and_the_done_check() {
 }
 
 #[test]
+fn a_chosen_name_may_have_capitals_and_dashes_but_no_twin() {
+    let scratch = labelled(&["a", "b", "unit tests"]);
+    for name in ["unit_tests", "Unit-Tests"] {
+        assert_eq!(tools(&scratch.json(&["expose", "a", "--tool", name])), [name]);
+    }
+    for name in ["unit_tests", "run-log", "a b", "", "é"] {
+        assert_refused(
+            &scratch.json(&["expose", "b", "--tool", name]),
+            "invalid_argument",
+            "would do",
+        );
+    }
+    assert_eq!(tools(&scratch.json(&["expose", "unit tests"])), ["unit_tests_2"]);
+}
+
+#[test]
 fn a_task_that_cannot_run_is_exposed_by_name_with_a_warning_and_not_by_all() {
     let scratch = Scratch::new(
         json!([{"label": "w", "windows": {"command": "x"}}, {"label": "t", "command": "true"}]),

@@ -65,6 +65,28 @@ fn it_fetches_a_release_archive_and_checks_its_sum() {
     assert_installed(&scratch);
 }
 
+#[test]
+fn it_takes_an_archive_without_a_folder_and_ignores_no_checksum() {
+    let scratch = example();
+    shell(
+        &scratch,
+        "cd .devcontainer; mkdir d; cp \"$1\" d/taskrig; tar -cC d taskrig | gzip -1 >t.tgz",
+    );
+    assert!(
+        install(&scratch, &[("SOURCE", "../d"), ("SHA256", "00")]).stderr.contains("no checksum")
+    );
+    install(&scratch, &[("SOURCE", "../t.tgz")]).ok();
+    assert_installed(&scratch);
+}
+
+#[test]
+fn other_users_can_reach_it_whatever_the_umask() {
+    let scratch = example();
+    let script = "umask 077; SOURCE=$1 PREFIX=$PWD/usr sh .devcontainer/taskrig/install.sh >&2
+        stat -c %a usr usr/bin usr/bin/taskrig";
+    assert_eq!(shell(&scratch, script), "755\n755\n755\n");
+}
+
 /// With a stand-in for our source, which `.ci/setup/install.sh` builds in the same two ways.
 #[test]
 fn it_builds_a_crate_or_a_tag_of_a_repository() {

@@ -47,6 +47,10 @@ impl Server {
     }
 
     fn request(&self, method: &str, headers: &[&str], body: &str) -> Reply {
+        self.request_at("/mcp", method, headers, body)
+    }
+
+    fn request_at(&self, path: &str, method: &str, headers: &[&str], body: &str) -> Reply {
         let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         let host =
@@ -55,7 +59,7 @@ impl Server {
             ["Content-Type: application/json", "Accept: application/json, text/event-stream"];
         let headers = [headers, host.as_slice(), &usual].concat().join("\r\n");
         let request = format!(
-            "{method} /mcp HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
+            "{method} {path} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\n\r\n{body}",
             body.len()
         );
         stream.write_all(request.as_bytes()).unwrap();
@@ -159,6 +163,18 @@ fn every_request_needs_the_token() {
     }
     assert!(!scratch.path("ran").exists());
     assert_eq!(server.initialize(&["authorization: bearer sesame"]).status, 200);
+}
+
+#[test]
+fn the_path_may_end_with_a_slash() {
+    let server = Server::start(&project(), &["--http", "0"]);
+    let session = server.session();
+    let ping = r#"{"jsonrpc": "2.0", "id": 1, "method": "ping"}"#;
+    let status = |path, token| server.request_at(path, "POST", &[token, &session], ping).status;
+    assert_eq!(
+        [status("/mcp/", TOKEN), status("/mcp/", "X: none"), status("/", TOKEN)],
+        [200, 401, 404]
+    );
 }
 
 #[test]

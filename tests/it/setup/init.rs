@@ -34,6 +34,7 @@ fn it_keeps_a_toml_file_as_it_was() {
         "# Mine.\nmodel = 'x'  # Keep.\n\n[mcp_servers.other]\ncommand = \"x\"\n",
         "\u{FEFF}# Windows.\r\nmodel = '''a\r\nb'''\r\n",
         "mcp_servers.other.command = 'x'\n",
+        "[mcp_servers.a]\ncommand = 'x'\n# args = []\n\n[tui]\n# theme = 'x'\n",
     ] {
         let scratch = with_file(CODEX, before);
         scratch.cli(&["init", "--client", "codex"]).ok();
@@ -79,6 +80,50 @@ fn an_entry_of_the_users_keeps_what_they_added() {
     scratch.write(CODEX, before);
     scratch.cli(&["init", "--client", "codex", "--all-tasks"]).ok();
     assert_eq!(scratch.read(CODEX), before.replace("['serve']", "[\"serve\", \"--all-tasks\"]"));
+}
+
+#[test]
+fn an_entry_behind_a_wrapper_gets_no_path_of_this_machine() {
+    for root in [&["-p", "/workspaces/app"][..], &[]] {
+        let args = [&["exec", "-i", "box", "taskrig", "serve"], root].concat();
+        let entry = json!({"command": "/gone/docker", "args": args});
+        let before = json!({"mcpServers": {"taskrig": entry}}).to_string();
+        let scratch = with_file(CURSOR, &before);
+        scratch.write(desktop_config(&scratch), &before);
+        let result = scratch.json(&["init", "--client", "cursor,claude-desktop"]);
+        assert_has(&result["warnings"][0], "through `/gone/docker`");
+        assert_eq!(scratch.read(CURSOR), before);
+        assert_eq!(scratch.read(desktop_config(&scratch)), before);
+    }
+}
+
+#[test]
+fn an_unfinished_or_empty_config_is_completed() {
+    let args = ["serve", "--project-root", "${workspaceFolder}"];
+    for before in [
+        r#"{"mcpServers": {"taskrig": {"command": "taskrig"}}}"#,
+        r#"{"mcpServers": {"taskrig": {"command": "taskrig", "args": []}}}"#,
+        r#"{"mcpServers": {"taskrig": {"command": "/gone/taskrig-0.1", "args": ["serve"]}}}"#,
+        r#"{"mcpServers": null}"#,
+        "\u{FEFF}\r\n",
+        "",
+    ] {
+        let scratch = with_file(CURSOR, before);
+        scratch.cli(&["init", "--client", "cursor"]).ok();
+        let after = jsonc(scratch.read(CURSOR).trim_start_matches('\u{FEFF}'));
+        assert_eq!(after["mcpServers"]["taskrig"], json!({"command": "taskrig", "args": args}));
+    }
+}
+
+#[test]
+fn a_project_named_like_the_program_is_still_read_as_the_root() {
+    let entry = json!({"command": "taskrig", "args": ["-p", "/gone/taskrig", "serve"]});
+    let scratch = with_file(".mcp.json", json!({"mcpServers": {"taskrig": entry}}).to_string());
+    scratch.cli(&["init", "--client", "claude-code"]).ok();
+    assert_eq!(
+        jsonc(&scratch.read(".mcp.json"))["mcpServers"]["taskrig"]["args"],
+        json!(["serve"])
+    );
 }
 
 #[test]
@@ -194,11 +239,30 @@ fn with_nobody_to_ask_it_lists_the_clients_in_use_and_waits_for_yes() {
     let said = scratch.cli(&["init"]).ok();
     assert!(said.contains("--client cursor") && said.contains("--client claude-code"), "{said}");
     assert!(!said.contains("zed") && files(&scratch) == before, "{said}");
+    scratch.write(".vscode/settings.json", "{}");
     let result = scratch.json(&["init", "--yes"]);
     let clients: Vec<_> =
         result["clients"].as_array().unwrap().iter().map(|c| &c["client"]).collect();
     assert_eq!(clients, ["cursor", "vscode", "claude-code"]);
     assert_refused(&Scratch::empty().json(&["init", "--yes"]), "usage_error", "--client");
+}
+
+#[test]
+fn its_own_tasks_json_does_not_bring_in_another_client() {
+    let scratch = Scratch::empty();
+    scratch.write("Cargo.toml", "");
+    scratch.write(".cursorrules", "");
+    scratch.cli(&["init", "--yes"]).ok();
+    let before = files(&scratch);
+    scratch.cli(&["init", "--yes"]).ok();
+    assert_eq!(files(&scratch), before);
+    assert_eq!(project().json(&["init", "--yes"])["clients"][0]["client"], "vscode");
+}
+
+#[test]
+fn print_has_an_entry_for_a_project_with_no_sign_of_a_client() {
+    let printed = jsonc(&Scratch::empty().cli(&["init", "--print"]).ok());
+    assert_eq!(printed["mcpServers"]["taskrig"]["args"], json!(["serve"]));
 }
 
 #[test]

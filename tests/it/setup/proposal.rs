@@ -59,6 +59,20 @@ fn a_makefile_is_read_and_not_run() {
 }
 
 #[test]
+fn references_and_directives_neither_hide_nor_make_targets() {
+    let makefile = "vpath %.c src:lib\nifeq \"$(A)\" \"a:b\"\nendif\n$(info note: x)\n\
+        $(call f, hidden ) check: x\nbuild: $(SOURCES:.c=.o)\n";
+    let (_, tasks) = proposed(&[("Makefile", makefile)]);
+    assert_eq!(tasks, json!([["make check", "check"], ["make build", "build"]]));
+}
+
+#[test]
+fn a_blank_tasks_json_is_filled() {
+    assert_eq!(proposed(&[(TASKS, "\n"), ("Makefile", "test:")]).1, json!([["make test", "test"]]));
+    assert_eq!(proposed(&[(TASKS, "")]).1, json!([]));
+}
+
+#[test]
 fn several_build_files_get_names_of_their_own() {
     let (_, tasks) =
         proposed(&[("package.json", r#"{"scripts": {"test": "x"}}"#), ("Makefile", "test:")]);
@@ -83,6 +97,7 @@ fn nothing_is_proposed_over_a_file_or_against_the_users_word() {
 
     let scratch = Scratch::empty().with_git();
     scratch.write("package.json", "{ broken");
+    assert!(scratch.cli(&["init"]).stderr.contains("package.json, line 1"));
     assert_has(&scratch.json(&["init", "--client", "zed"])["warnings"][0], "package.json, line 1");
     scratch.write("Cargo.toml", "");
     scratch.cli(&["init", "--client", "zed", "--no-tasks"]).ok();

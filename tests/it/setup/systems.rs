@@ -114,9 +114,10 @@ fn a_callers_text_reaches_powershell_cmd_and_batch_files_only_if_plain() {
     ] {
         let plan = |text: &str| plan_in(&scratch, Os::Windows, &[], json!({"x": text}));
         assert!(plan(r"C:\src\a.c").unwrap().args.last().unwrap().ends_with(r"C:\src\a.c"));
-        for text in
-            ["a&b", "%PATH%", "$env:X", "a\"b", "a^b", "a`b", "a;b", "a\nb", "a’b", "–x", "-x"]
-        {
+        for text in [
+            "a&b", "%PATH%", "$env:X", "a\"b", "a^b", "a`b", "a;b", "a\nb", "a’b", "–x", "-x",
+            "@x", "a,",
+        ] {
             assert_eq!(plan(text).unwrap_err().code().name, "unsafe_input", "{text}");
         }
     }
