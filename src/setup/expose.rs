@@ -115,8 +115,9 @@ fn name(task: &Definition, wanted: Option<&str>, taken: &HashSet<String>) -> Res
     if own == Some(wanted) || free(wanted) == plain(wanted) {
         return Ok(wanted.into());
     }
+    let form = "letters and digits joined by `_`, `-` or `.`, 40 characters at most";
     Err(INVALID_ARGUMENT
-        .error(format!("The name '{wanted}' is taken, or is not up to 40 letters and digits with `_`, `-` or `.` between"))
+        .error(format!("The name '{wanted}' is taken, or is not {form}"))
         .hint(format!("'{}' would do.", free(wanted))))
 }
 

@@ -117,7 +117,9 @@ pub fn run(args: Args, options: Options, output: &Output) -> Result<()> {
     output.result(&result, || {
         let created = proposal.iter().map(|proposal| describe("Created", proposal) + "\n");
         let clients = registrations.iter().zip(&registered).map(|(r, done)| report(r.client, done));
-        created.chain(clients).collect()
+        // The files are named from the root, which may be far above the working folder.
+        let place = format!("Project: {}\n", printable(&root.to_string_lossy()));
+        [place].into_iter().chain(created).chain(clients).collect()
     });
     warnings.iter().filter(|_| !output.json).for_each(|warning| warn(warning));
     Ok(())

@@ -20,6 +20,8 @@ pub struct ToolCount {
     /// With `--toolsets run`.
     #[serde(skip)]
     trimmed: usize,
+    #[serde(skip)]
+    has_tasks: bool,
 }
 
 impl ToolCount {
@@ -44,6 +46,7 @@ impl ToolCount {
                 tools: with(&given.toolsets)?,
                 task_tools: with(&[])?,
                 trimmed: with(&[Toolset::Run])?,
+                has_tasks: !catalog.definitions.is_empty(),
             })
         };
         let count = count()
@@ -59,7 +62,7 @@ impl ToolCount {
     }
 
     pub fn describe(self, client: &Client) -> String {
-        let Self { tools, task_tools, trimmed } = self;
+        let Self { tools, task_tools, trimmed, has_tasks } = self;
         let (title, built_in) = (client.title, tools.saturating_sub(task_tools));
         let mut text = format!(
             "  {title} will see {tools} tools: {task_tools} from tasks and {built_in} built in.\n"
@@ -71,7 +74,9 @@ impl ToolCount {
         } else {
             "  `--toolsets run,tracker,guard` adds the tracker and the guard.\n".into()
         };
-        if task_tools == 0 {
+        if !has_tasks {
+            text += "  The project has no tasks yet: they go in .vscode/tasks.json.\n";
+        } else if task_tools == 0 {
             text += "  No task is a tool yet: `taskrig expose` lets you choose some.\n";
         }
         text

@@ -37,6 +37,10 @@ pub struct Draft {
 
 impl Draft {
     pub fn open(path: &Path) -> Result<Self> {
+        if let Some(file) = path.ancestors().skip(1).find(|folder| folder.is_file()) {
+            return Err(Error::io("write", path, format!("{} is not a folder", file.display()))
+                .hint("Move that file away, or delete it."));
+        }
         let original = read_bytes(path, MAX_FILE_BYTES)?;
         let (encoding, text) = Encoding::decode(original.as_deref().unwrap_or_default())
             .ok_or_else(|| Error::io("edit", path, "it is not valid in its own encoding"))?;

@@ -73,12 +73,12 @@ impl Editor<'_> {
             match (property(object, key), value) {
                 (None, _) => missing.push((Some(key.as_str()), value)),
                 (Some(Node::Object(inner)), Value::Object(patch)) => self.merge(inner, patch)?,
-                (Some(Node::Array(list)), Value::Array(items))
-                    if items.len() >= list.elements.len() =>
-                {
-                    let (kept, added) = items.split_at(list.elements.len());
-                    list.elements.iter().zip(kept).for_each(|(old, new)| self.replace(old, new));
-                    self.extend(list, added);
+                (Some(Node::Array(list)), Value::Array(items)) if !items.is_empty() => {
+                    list.elements.iter().zip(items).for_each(|(old, new)| self.replace(old, new));
+                    self.extend(list, items.get(list.elements.len()..).unwrap_or_default());
+                    self.remove_after_first(
+                        list.elements.get(items.len() - 1..).unwrap_or_default(),
+                    );
                 }
                 (Some(node), Value::Object(_)) if node.as_null_keyword().is_none() => {
                     let line = self.text[..node.start()].matches('\n').count() + 1;
@@ -106,6 +106,17 @@ impl Editor<'_> {
         }
     }
 
+    /// The comments between them stay.
+    fn remove_after_first(&mut self, elements: &[Node]) {
+        for (before, node) in elements.iter().zip(elements.iter().skip(1)) {
+            let gap = &self.text[before.end()..node.start()];
+            let comma = comma_in(gap).filter(|_| gap.trim() != ",").map(|at| before.end() + at);
+            let start = if comma.is_some() { node.start() } else { before.end() };
+            self.splices.extend(comma.map(|at| (at..at + 1, String::new())));
+            self.splices.push((start..node.end(), String::new()));
+        }
+    }
+
     fn append(
         &mut self,
         container: Range<usize>,
@@ -129,7 +140,7 @@ impl Editor<'_> {
         let indent = indent.map_or_else(|| format!("{outer}{}", self.unit), str::to_owned);
         let mut lines = format!("{}{indent}{}", self.newline, self.members(added, Some(&indent)));
         match last_end {
-            Some(end) if starts_with_comma(&text[end..close]) => lines.push(','),
+            Some(end) if comma_in(&text[end..close]).is_some() => lines.push(','),
             Some(end) => self.insert(end, ",".into()),
             None => {}
         }
@@ -207,7 +218,8 @@ fn indent_of_first(text: &str, at: usize) -> Option<&str> {
 }
 
 /// `gap` holds only comments, space and perhaps a comma.
-fn starts_with_comma(gap: &str) -> bool {
+fn comma_in(gap: &str) -> Option<usize> {
     let mut scanner = Scanner::new(gap, &ScannerOptions::default());
-    std::iter::from_fn(|| scanner.scan().ok().flatten()).any(|token| token == Token::Comma)
+    while scanner.scan().ok()?? != Token::Comma {}
+    Some(scanner.token_start())
 }

@@ -56,13 +56,33 @@ fn edit_table(text: &str, name: &str, path: &[&str], wanted: &Object) -> Result<
         }
     }
     for (key, value) in wanted.iter().filter(|(key, value)| old.get(key) != Some(value)) {
-        let (slot, mut value) = (table.entry(key).or_insert(Item::None), to_toml(value));
-        if let Some(replaced) = slot.as_value() {
-            *value.decor_mut() = replaced.decor().clone();
+        let slot = table.entry(key).or_insert(Item::None);
+        match slot.as_value_mut() {
+            Some(old) => replace(old, value),
+            None => *slot = to_toml(value).into(),
         }
-        *slot = value.into();
     }
     Ok(with_line_ends_of(text, &document.to_string()))
+}
+
+/// Keeps the comments around `old`, and those inside it if it is a list.
+fn replace(old: &mut toml_edit::Value, new: &Value) {
+    if let (Some(list), Some(items)) = (old.as_array_mut(), new.as_array()) {
+        list.iter_mut().zip(items).for_each(|(old, new)| replace(old, new));
+        list.extend(items.iter().skip(list.len()).map(to_toml));
+        while list.len() > items.len() {
+            let gone = list.remove(list.len() - 1);
+            let around = [gone.decor().prefix(), gone.decor().suffix(), Some(list.trailing())];
+            let around: String = around.iter().filter_map(|text| (*text)?.as_str()).collect();
+            if around.contains('#') {
+                list.set_trailing(around);
+            }
+        }
+    } else if from_toml(old) != *new {
+        let decor = old.decor().clone();
+        *old = to_toml(new);
+        *old.decor_mut() = decor;
+    }
 }
 
 fn parse(text: &str, name: &str) -> Result<DocumentMut> {

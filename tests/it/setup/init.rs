@@ -79,7 +79,7 @@ fn an_entry_of_the_users_keeps_what_they_added() {
     let before = "[mcp_servers.taskrig]\ncommand = 'taskrig' # Mine.\nargs = ['serve'] # Too.\ntool_timeout_sec = 9\n";
     scratch.write(CODEX, before);
     scratch.cli(&["init", "--client", "codex", "--all-tasks"]).ok();
-    assert_eq!(scratch.read(CODEX), before.replace("['serve']", "[\"serve\", \"--all-tasks\"]"));
+    assert_eq!(scratch.read(CODEX), before.replace("['serve']", "['serve', \"--all-tasks\"]"));
 }
 
 #[test]
@@ -133,6 +133,45 @@ fn paths_from_another_machine_are_mended() {
     scratch.cli(&["init", "--client", "claude-code"]).ok();
     let mended = json!({"command": "taskrig", "args": ["serve"], "env": {"A": "1"}});
     assert_eq!(jsonc(&scratch.read(".mcp.json"))["mcpServers"]["taskrig"], mended);
+}
+
+#[test]
+fn comments_among_the_arguments_outlive_a_change() {
+    let json = "{\"mcpServers\": {\"taskrig\": {\"command\": \"taskrig\", \"args\": [\n\"serve\", // a, b\n\"-p\", \"/gone\" // c\n]}}}";
+    let scratch = with_file(".mcp.json", json);
+    let toml = "[mcp_servers.taskrig]\ncommand = 'taskrig'\nargs = [\n'serve', # a\n'-p', '/gone' # c\n]\n";
+    scratch.write(CODEX, toml);
+    scratch.cli(&["init", "--client", "claude-code,codex"]).ok();
+    assert_eq!(
+        scratch.read(".mcp.json"),
+        json.replace(", // a, b\n\"-p\", \"/gone\"", " // a, b\n")
+    );
+    assert_eq!(scratch.read(CODEX), toml.replace(", # a\n'-p', '/gone'", " # a\n "));
+    scratch.cli(&["init", "--client", "codex", "--all-tasks"]).ok();
+    let config = scratch.read(CODEX);
+    assert!(["# a", "# c", "--all-tasks"].iter().all(|part| config.contains(part)), "{config}");
+    assert_eq!(scratch.json(&["init", "--client", "codex"])["clients"][0]["status"], "unchanged");
+}
+
+#[test]
+fn a_file_in_the_place_of_a_folder_stops_it_before_any_write() {
+    let scratch = with_file(".codex", "");
+    assert_refused(
+        &scratch.json(&["init", "-c", "cursor,codex"]),
+        "io_error",
+        ".codex is not a folder",
+    );
+    assert!(!scratch.path(CURSOR).exists());
+}
+
+#[test]
+fn it_names_the_project_and_says_where_tasks_go() {
+    let scratch = Scratch::empty().with_git();
+    scratch.write("app/file", "");
+    let said =
+        finish(scratch.command(&["init", "-c", "zed"]).current_dir(scratch.path("app"))).ok();
+    assert!(said.starts_with(&format!("Project: {}\n", scratch.root.display())), "{said}");
+    assert!(said.contains("no tasks yet") && !said.contains("expose"), "{said}");
 }
 
 #[test]
