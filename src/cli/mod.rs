@@ -57,6 +57,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    drop_empty_variables();
     setup::complete_if_asked(Cli::command);
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
@@ -70,6 +71,21 @@ pub fn main() -> ExitCode {
     let output = Output { json: cli.json };
     dispatch(cli.command, cli.options.with_fallbacks(), &output)
         .unwrap_or_else(|error| output.fail(&error))
+}
+
+/// Config files set a variable to nothing when they mean to leave it unset, as a dev container's
+/// `${localEnv:X}` does. An input's value may really be empty.
+#[expect(unsafe_code)]
+fn drop_empty_variables() {
+    for (name, _) in std::env::vars_os().filter(|(_, value)| value.is_empty()) {
+        if name
+            .to_str()
+            .is_some_and(|name| name.starts_with("TASKRIG_") && !name.starts_with("TASKRIG_INPUT_"))
+        {
+            // SAFETY: this is the first thing that the program does, so there is no other thread.
+            unsafe { std::env::remove_var(name) };
+        }
+    }
 }
 
 fn dispatch(command: Command, options: Options, output: &Output) -> Result<ExitCode> {

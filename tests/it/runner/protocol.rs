@@ -80,3 +80,14 @@ fn a_client_that_leaves_at_once_is_a_clean_exit_with_nothing_on_stdout() {
     assert_eq!(finished.ok(), "");
     assert!(!scratch.path("ran").exists());
 }
+
+#[test]
+fn an_empty_variable_counts_as_unset() {
+    let scratch = one("true", json!({}));
+    let empty = ["HTTP", "WAIT", "TOOLSETS", "PROJECT_ROOT", "LOG_DIR", "TASKS_DIR"]
+        .map(|name| (format!("TASKRIG_{name}"), ""));
+    assert_eq!(
+        Client::start(scratch.command(&["serve"]).envs(empty)).ok("t", json!({}))["status"],
+        "passed"
+    );
+}
