@@ -226,7 +226,10 @@ impl Case {
 fn observed(page: &Page, standing: &Standing) -> Vec<String> {
     let ran = |run: &Proof| {
         let code = run.exit_code.map(|code| format!(", exit code {code}")).unwrap_or_default();
-        let took = run.duration_ms.map(|ms| format!(" in {:.1} s", ms as f64 / 1000.0));
+        let took = run.duration_ms.map(|ms| match ms {
+            ..1000 => format!(" in {ms} ms"),
+            _ => format!(" in {:.1} s", ms as f64 / 1000.0),
+        });
         let (command, status) = (page.code(&run.command), word(run.status).replace('_', " "));
         format!(
             "observed: {command} {status}{code},{} at {}",

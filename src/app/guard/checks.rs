@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::app::App;
-use crate::error::Result;
+use crate::error::{MISSING_ARGUMENT, Result};
 use crate::guard::INVALID_CHECK;
 use crate::guard::fingerprint::Digest;
 use crate::guard::proof::{Arguments, Subject};
@@ -93,7 +93,10 @@ impl Checks {
                 format!("`{}` is not one of this project's task tools", shorten(name, 100));
             return Err(INVALID_CHECK.error(message).hint(hint));
         };
-        let plan = rehearse(app, found, given)?;
+        let plan = rehearse(app, found, given).map_err(|error| match error.code() {
+            MISSING_ARGUMENT => error.hint("Give that in the criterion's `checkArguments`."),
+            _ => error,
+        })?;
         Ok(Binding {
             tool: tool.into(),
             label: found.1.title.clone(),

@@ -38,7 +38,7 @@ fn it_tells_observed_from_claimed_and_stays_as_it_was_accepted() {
 
     let report = agent.scratch.cli(&["guard", "report", "TASK-1"]).ok();
     assert_eq!(report, agent.read("/done-report"));
-    let report = regex::Regex::new(r"\d+\.\d s|\d{4}-\d\d-\d\dT[\d:]{8}Z")
+    let report = regex::Regex::new(r"\d+ ms|\d+\.\d s|\d{4}-\d\d-\d\dT[\d:]{8}Z")
         .unwrap()
         .replace_all(&report, "T");
     let command = TEST.replace("${input:filter}", "all");
