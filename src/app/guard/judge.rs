@@ -119,14 +119,15 @@ impl Judge {
         let is_same =
             |a: &Binding, b: &Binding| a.label == b.label || !a.tool.is_empty() && a.tool == b.tool;
         let current = self.checks.bind_done_checks(app);
+        let is_exactly = |a: &Binding, b: &Binding| (&a.label, &a.tool) == (&b.label, &b.tool);
+        let is_renamed = |then: &Binding| !current.iter().any(|now| is_exactly(now, then));
         for check in &current {
-            let exact = expected
-                .iter()
-                .find(|then| (&then.label, &then.tool) == (&check.label, &check.tool));
-            let then = exact
-                .or_else(|| expected.iter().find(|then| is_same(then, check)))
-                .unwrap_or(check);
-            let definition = then.definition.clone();
+            let was = |then: &&Binding| {
+                is_exactly(then, check) || is_same(then, check) && is_renamed(then)
+            };
+            let other =
+                expected.iter().filter(was).find(|then| then.definition != check.definition);
+            let definition = other.unwrap_or(check).definition.clone();
             standings.push(self.standing(app, db, &Binding { definition, ..check.clone() })?);
         }
         for gone in expected.iter().filter(|then| !current.iter().any(|now| is_same(now, then))) {
