@@ -25,15 +25,14 @@ pub struct App {
     catalogs: catalogs::Catalogs,
     pub runs: Arc<Supervisor>,
     pub work: work::Work,
-    pub guard: guard::Guard,
 }
 
 impl App {
     /// Writes nothing. A config file that cannot be used is an error here.
     pub fn open(options: Options, front: Front, project: Option<Project>) -> Result<Self> {
         let work = work::Work::open(&options, front, project.as_ref())?;
-        let (catalogs, runs, guard) = Default::default();
-        Ok(Self { options, front, project, catalogs, runs, work, guard })
+        let (catalogs, runs) = Default::default();
+        Ok(Self { options, front, project, catalogs, runs, work })
     }
 
     pub fn project(&self) -> Result<&Project> {

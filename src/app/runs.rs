@@ -25,7 +25,7 @@ impl App {
     ) -> Result<Started> {
         let tool = tool.map_or_else(|| plan.root().definition.log_name(), str::to_owned);
         let (logs, in_worktree) = (self.logs()?, plan.workspace != self.project()?.root);
-        let witness = self.witness(&tool, &plan);
+        let witness = self.witness(&plan);
         Ok(self.runs.start(Request {
             plan,
             tool,

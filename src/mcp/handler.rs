@@ -163,8 +163,7 @@ impl ServerHandler for Server {
         let (has_tracker, has_guard) = self.offered();
         let prompts = self.blocking(move |offer| {
             let of_tracker = if has_tracker { work::prompts(&offer.app)? } else { Vec::new() };
-            Ok([of_tracker, if has_guard { guard::prompts(&offer.app)? } else { Vec::new() }]
-                .concat())
+            Ok([of_tracker, if has_guard { guard::prompts()? } else { Vec::new() }].concat())
         });
         prompts.await.map(ListPromptsResult::with_all_items).map_err(protocol_error)
     }

@@ -8,6 +8,3 @@ mod verify;
 mod witness;
 
 pub use verify::Scrutiny;
-
-#[derive(Default)]
-pub struct Guard {}

@@ -19,7 +19,7 @@ const MAX_COMMAND_BYTES: usize = 1000;
 impl App {
     /// A witness for this run, if it could be somebody's check. Called before every run, on the
     /// server's only async thread: it must be quick, and leave slow work to the witness.
-    pub fn witness(self: &Arc<Self>, _tool: &str, plan: &Plan) -> Option<Box<dyn Witness>> {
+    pub fn witness(self: &Arc<Self>, plan: &Plan) -> Option<Box<dyn Witness>> {
         let could_be = plan.steps.iter().any(|step| checks::is_done_check(&step.definition))
             || self.has_store(Scope::Local).unwrap_or(false);
         could_be.then(|| Box::new(Recorder { app: self.clone(), watch: None }) as _)

@@ -22,6 +22,7 @@ use crate::tracker::names::Ref;
 const NOW: Scrutiny = Scrutiny::Now { strict: true };
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show agents' goals and their proof, and verify that work is done
     Guard {
@@ -31,6 +32,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Verb {
     /// List the sessions, or show how one stands
     Status {

@@ -75,7 +75,7 @@ user what remains, and don't call it done.",
     },
 ];
 
-pub fn prompts(_app: &App) -> Result<Vec<Prompt>> {
+pub fn prompts() -> Result<Vec<Prompt>> {
     let prompt = |Template { name, description, argument, .. }: &Template| {
         let argument = PromptArgument::new(argument.0).with_description(argument.1);
         Prompt::new(*name, Some(*description), Some(vec![argument.with_required(false)]))
