@@ -46,6 +46,8 @@ pub struct Output {
     pub success: bool,
     pub stdout: String,
     pub stderr: String,
+    /// `stdout` as it was written.
+    bytes: Vec<u8>,
 }
 
 impl Git {
@@ -61,6 +63,12 @@ impl Git {
     pub fn run<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<String> {
         let output = self.attempt(args)?;
         if output.success { Ok(output.stdout) } else { Err(self.failure(args, output.complaint())) }
+    }
+
+    /// Like [`Self::run`], for file names, which need not be UTF-8.
+    pub fn bytes<A: AsRef<OsStr>>(&self, args: &[A]) -> Result<Vec<u8>> {
+        let output = self.attempt(args)?;
+        if output.success { Ok(output.bytes) } else { Err(self.failure(args, output.complaint())) }
     }
 
     /// `None` if the command says no.
@@ -124,10 +132,13 @@ impl Git {
                 (waited / 16).clamp(Duration::from_micros(200), Duration::from_millis(50)),
             );
         };
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
+        let bytes = content(&mut stdout)?;
         Ok(Output {
             success: status.success(),
-            stdout: text(&mut stdout)?,
-            stderr: text(&mut stderr)?,
+            stdout: text(&bytes),
+            stderr: text(&content(&mut stderr)?),
+            bytes,
         })
     }
 
@@ -148,8 +159,8 @@ impl Output {
     }
 }
 
-fn text(file: &mut File) -> io::Result<String> {
+fn content(file: &mut File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
-    Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\n').to_owned())
+    Ok(bytes)
 }

@@ -49,8 +49,8 @@ impl App {
     }
 
     pub(super) fn discard_snapshots(&self, shelf: &Shelf) {
-        if let Ok(needed) = self.read(Scope::Local, rows::needed_snapshots) {
-            shelf.discard_all_but(&needed.value);
+        if let Ok(needed) = self.read_unshared(Scope::Local, rows::needed_snapshots) {
+            shelf.discard_all_but(&needed);
         }
     }
 }
@@ -133,7 +133,7 @@ impl Judge {
         for gone in expected.iter().filter(|then| !current.iter().any(|now| is_same(now, then))) {
             let call = gone.call();
             let message = format!(
-                "{} was a doneCheck when the task was started, and is not now",
+                "{} was a doneCheck while this task was worked on, and is not now",
                 call.name()
             );
             let next = format!(

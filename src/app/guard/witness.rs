@@ -51,7 +51,7 @@ impl Recorder {
         let of_project = project.iter().flat_map(|catalog| &catalog.definitions);
         let of_project: Vec<_> = of_project.filter(|other| checks::is_done_check(other)).collect();
         let (mut watched, mut outdated) = (Vec::new(), Vec::new());
-        app.read(Scope::Local, |db| {
+        app.read_unshared(Scope::Local, |db| {
             for (index, step) in plan.steps.iter().enumerate() {
                 let definition = &step.definition;
                 let (label, tool) = (&definition.title, definition.tool_name());

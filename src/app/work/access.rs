@@ -90,6 +90,15 @@ impl App {
         result.inspect_err(|error| tell_once(&site, &caller, error))
     }
 
+    /// Reads the database as it is: it takes in no task file and waits for no lock.
+    pub fn read_unshared<T>(
+        &self,
+        scope: Scope,
+        query: impl FnOnce(&Db) -> Result<T>,
+    ) -> Result<T> {
+        self.site(scope)?.store.read(&self.work.caller(None)?, query)
+    }
+
     /// A transaction for tables that no event fills and no clone shares. It starts no git.
     pub fn write_unshared<T>(
         &self,

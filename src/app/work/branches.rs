@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::tasks::{Changed, Session};
 use super::{Noted, Notes};
 use crate::app::App;
+use crate::app::guard::gate;
 use crate::error::{Front, Result};
 use crate::git::checkout::{self, Checkout, NO_WORKTREE};
 use crate::project::GitLayout;
@@ -124,6 +125,8 @@ impl App {
             }
             let inner = self.project()?.root.strip_prefix(&layout.top).unwrap_or(Path::new(""));
             let root: PathBuf = plan.top.components().chain(inner.components()).collect();
+            drop(lock);
+            gate::moved(self, task, &root);
             notes.next = Some(match self.front {
                 Front::Mcp => format!(
                     "Edit the files in {}. Task tools run there while you hold this task.",

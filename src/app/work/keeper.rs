@@ -58,6 +58,7 @@ impl<'a> Keeper<'a> {
         })?;
         let tasks = Some(known.value).filter(|tasks| !tasks.is_empty());
         let prepared = tasks.map(|tasks| {
+            gate::attempted(app, scope, &tasks);
             let gate = Gate::prepare(app, scope, &tasks);
             (tasks, gate)
         });

@@ -1,32 +1,19 @@
 //! Names the files of a workspace. In a repository git names them, since only git knows all of its
 //! ignore rules and which files are tracked in spite of them.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
 
 use super::Extent;
 use crate::error::{Error, Result, TOO_LARGE};
+use crate::git::Git;
 use crate::os;
 use crate::project::GitLayout;
 
 pub const MAX_FILES: usize = 2_000_000;
-const MAX_LISTING_BYTES: u64 = 512 << 20;
-const GIT_PATIENCE: Duration = Duration::from_secs(60);
-
-/// git sets these for a hook, and they would aim every call at the hook's repository.
-const REPOSITORY_VARIABLES: [&str; 7] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_COMMON_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_LITERAL_PATHSPECS",
-];
+const GIT_PATIENCE: Duration = Duration::from_secs(40);
 
 /// Paths from the root. One may name a folder that git doesn't look into, or a file that is gone.
 pub type Paths = Vec<Vec<u8>>;
@@ -51,18 +38,13 @@ impl<'a> Lister<'a> {
 
     pub fn workspace(&self) -> Result<Paths> {
         let root = &self.extent.root;
-        // A repository that ignores the whole project has no say in it.
-        let tracked = self.git.as_ref().map_or(Ok(None), |_| ask_git(root, ":/"))?;
-        let mut paths = match tracked {
-            Some(paths) if paths.iter().any(|path| !path.starts_with(b"../")) => paths,
-            _ => walk(root)?,
-        };
+        let mut paths = list(root, self.git.as_ref())?;
         for folder in self.extent.folders.iter().filter(|folder| *folder != root) {
             let Some(prefix) = relative(folder, root) else { continue };
             if folder.is_dir() && !paths.iter().any(|path| below(path, &prefix).is_some()) {
-                let tracked = GitLayout::find(folder).map_or(Ok(None), |_| ask_git(folder, "."))?;
-                let inner = tracked.filter(|paths| !paths.is_empty());
-                paths.extend(under(&prefix, inner.map_or_else(|| walk(folder), Ok)?));
+                let mut inner = list(folder, GitLayout::find(folder).as_ref())?;
+                inner.retain(|path| is_inside(path));
+                paths.extend(under(&prefix, inner));
             }
         }
         Ok(paths)
@@ -71,12 +53,10 @@ impl<'a> Lister<'a> {
     /// What a submodule or a nested repository holds. Another worktree of ours holds nothing.
     pub fn nested(&self, path: &[u8]) -> Result<Paths> {
         let folder = self.extent.root.join(os::path_from_bytes(path));
-        let tracked = match (GitLayout::at(&folder), &self.git) {
-            (Some(inner), Some(outer)) if inner.common_dir == outer.common_dir => Some(Vec::new()),
-            (Some(_), _) => ask_git(&folder, ".")?,
-            (None, _) => None,
-        };
-        Ok(under(path, tracked.map_or_else(|| walk(&folder), Ok)?))
+        match (GitLayout::at(&folder), &self.git) {
+            (Some(inner), Some(outer)) if inner.common_dir == outer.common_dir => Ok(Vec::new()),
+            (inner, _) => Ok(under(path, list(&folder, inner.as_ref())?)),
+        }
     }
 
     /// Whether taskrig wrote it.
@@ -96,49 +76,27 @@ pub fn too_many(folder: &Path) -> Error {
         .hint("Put what is built or downloaded in .gitignore.")
 }
 
-/// `None` where git is not installed.
-fn ask_git(folder: &Path, pathspec: &str) -> Result<Option<Paths>> {
-    let cannot = |cause: &dyn std::fmt::Display| Error::io("list the files of", folder, cause);
-    let mut command = Command::new("git");
-    command.arg("-C").arg(folder).args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
-    command.args(["--cached", "--others", "--exclude-standard", "--", pathspec]);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    for variable in REPOSITORY_VARIABLES {
-        command.env_remove(variable);
-    }
-    os::detach(&mut command);
-    let mut child = match command.spawn() {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
-        spawned => spawned.map_err(|cause| cannot(&format_args!("git: {cause}")))?,
+/// The files of the checkout that `folder` lies in, from `folder`. If there is none, or it ignores
+/// all of `folder`, or git is not installed, those of the folder itself.
+fn list(folder: &Path, checkout: Option<&GitLayout>) -> Result<Paths> {
+    let Some(GitLayout { top, .. }) = checkout.filter(|_| which::which("git").is_ok()) else {
+        return walk(folder);
     };
-    let (listing, complaint) = (drain(child.stdout.take()), drain(child.stderr.take()));
-    let Ok(Ok(listing)) = listing.recv_timeout(GIT_PATIENCE) else {
-        os::kill_detached(&mut child);
-        return Err(cannot(&format_args!("git gave no answer in {} s", GIT_PATIENCE.as_secs())));
+    let command = "-c core.fsmonitor=false ls-files -z --cached --others --exclude-standard";
+    let listing = Git::at(top).within(GIT_PATIENCE).bytes(&Vec::from_iter(command.split(' ')))?;
+    let inner = relative(folder, top).unwrap_or_default();
+    let from_folder = |path: &[u8]| match below(path, &inner) {
+        Some(rest) => Some(rest.to_vec()),
+        None => relative(&top.join(os::path_from_bytes(path)), folder),
     };
-    if listing.len() as u64 == MAX_LISTING_BYTES {
-        os::kill_detached(&mut child);
-        return Err(too_many(folder));
-    }
-    if !child.wait().map_err(|cause| cannot(&cause))?.success() {
-        let complaint = complaint.recv_timeout(GIT_PATIENCE).ok().and_then(io::Result::ok);
-        let complaint = String::from_utf8_lossy(complaint.as_deref().unwrap_or_default());
-        return Err(cannot(&format_args!("git says: {}", complaint.trim())));
-    }
-    let paths =
-        listing.split(|byte| *byte == 0).map(|path| path.strip_suffix(b"/").unwrap_or(path));
-    // In a folder that git takes for one entry, it lists that folder as `./`.
-    Ok(Some(paths.filter(|path| !matches!(*path, b"" | b".")).map(<[u8]>::to_vec).collect()))
+    let paths = listing.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+    let paths = paths.filter_map(|path| from_folder(path.strip_suffix(b"/").unwrap_or(path)));
+    let paths: Paths = paths.collect();
+    if paths.iter().any(|path| is_inside(path)) { Ok(paths) } else { walk(folder) }
 }
 
-fn drain(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<io::Result<Vec<u8>>> {
-    let (sender, receiver) = mpsc::channel();
-    thread::spawn(move || {
-        let mut bytes = Vec::new();
-        let read = pipe.map_or(Ok(0), |pipe| pipe.take(MAX_LISTING_BYTES).read_to_end(&mut bytes));
-        sender.send(read.map(|_| bytes))
-    });
-    receiver
+fn is_inside(path: &[u8]) -> bool {
+    !path.is_empty() && path != b".." && !path.starts_with(b"../")
 }
 
 /// As git would list `folder` after `git init`.

@@ -230,7 +230,7 @@ fn damaged_snapshots_cost_only_the_list_of_files() {
 fn files_that_cannot_be_listed_keep_it_shut() {
     let mut agent = passed(plain().with_git());
     agent.scratch.write(".git/index", "damaged");
-    assert_has(&agent.is_not_ready("unavailable")["message"], "git says");
+    assert_has(&agent.is_not_ready("unavailable")["message"], "git ls-files failed");
     assert_has(&agent.client.ok("test", json!({}))["warnings"][0], "not recorded as proof");
     agent.is_not_ready("not_run");
 }

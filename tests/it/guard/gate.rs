@@ -103,6 +103,16 @@ fn a_done_check_that_was_removed_keeps_it_shut_across_a_restart() {
 }
 
 #[test]
+fn a_done_check_that_refused_a_task_cannot_be_removed_though_the_task_never_started() {
+    let scratch = project(tasks(json!({"doneCheck": true}), &[]));
+    let mut client = scratch.serve(&[]);
+    client.ok("task_add", json!({"title": "Export", "description": "As CSV"}));
+    refused(&mut client, "not_run");
+    scratch.set_tasks(tasks(json!({}), &[]));
+    refused(&mut client, "removed");
+}
+
+#[test]
 fn a_done_check_that_was_renamed_is_the_same_and_one_that_was_weakened_is_reported() {
     let (scratch, mut client) = under_done_check();
     scratch.set_tasks(json!([tool(

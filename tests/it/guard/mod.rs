@@ -9,6 +9,7 @@ mod model;
 mod proof;
 mod report;
 mod sessions;
+mod worktrees;
 
 use serde_json::{Value, json};
 

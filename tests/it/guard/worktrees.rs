@@ -1,0 +1,45 @@
+//! Proof and changed files follow a task into its worktree.
+
+use serde_json::json;
+
+use super::*;
+use crate::harness::assert_has;
+
+fn with_worktrees() -> Scratch {
+    let scratch = project(tasks(json!({}), &[]));
+    scratch.write(".mcp-tasks.edn", "{:worktree-management? true}");
+    scratch.with_git()
+}
+
+#[test]
+fn a_goal_from_before_the_start_is_judged_in_the_worktree() {
+    let scratch = with_worktrees();
+    scratch.write("only-in-main.txt", "x");
+    let mut client = scratch.serve(&["--actor", "agent"]);
+    client.ok("task_add", json!({"title": "Export", "description": "As CSV"}));
+    let criteria = json!([{"description": "The suite passes", "check": "test"}]);
+    let goal = json!({"title": "t", "goal": "g", "task": 1, "doneCriteria": criteria});
+    let session = client.ok("taskguard_define_goal", goal)["sessionId"].take();
+    let mut agent = Agent { client, scratch, session, criterion: Value::Null };
+    agent.passes();
+    let worktree = agent.client.ok("task_start", json!({"ref": 1}))["worktree"].take();
+    agent.is_not_ready("not_run");
+    agent.scratch.write(format!("{}/src/a.txt", worktree.as_str().unwrap()), "two");
+    assert_eq!(agent.guard("check_scope_drift", json!({}))["changedFiles"], json!(["src/a.txt"]));
+    agent.passes();
+    agent.scratch.write("src/a.txt", "edited in main");
+    assert_eq!(agent.done()["state"], "done");
+    assert_holds(agent.read("/done-report"), &["**Ready.**", "Files changed (1)"]);
+}
+
+#[test]
+fn a_pass_for_one_held_task_does_not_finish_another() {
+    let mut agent = Agent::in_project(with_worktrees());
+    agent.client.ok("task_add", json!({"title": "Other", "description": "x"}));
+    agent.client.ok("task_start", json!({"ref": 2}));
+    agent.passes();
+    assert_has(&agent.is_not_ready("not_run")["next"], "Call task_start on this task");
+    agent.client.ok("task_start", json!({"ref": 1}));
+    agent.passes();
+    assert_eq!(agent.done()["state"], "done");
+}
