@@ -15,7 +15,7 @@ use crate::project::places::{ARCHIVE, JOURNALS, Places, QUEUE, STORE, TASKS_DIR}
 use crate::store::{Db, Lock, Scope, Store, Tx, Uid, held};
 use crate::tracker::names::Ref;
 use crate::tracker::view::TaskView;
-use crate::tracker::{CLAIM_CONFLICT, Change, State, Task};
+use crate::tracker::{CLAIM_CONFLICT, Change, Task};
 
 /// A task that this process started in a worktree.
 #[derive(Clone)]
@@ -33,13 +33,25 @@ impl App {
         self.holdings().pop().map(|holding| holding.root)
     }
 
-    /// Like [`Self::worktree`], for the task that is being judged: a server may hold several.
+    /// Like [`Self::worktree`], for the task that is being judged. Its work is in its own worktree
+    /// whoever holds it, and a pass anywhere else must not finish it. May start git.
     pub fn worktree_of(&self, task: &Task) -> Option<PathBuf> {
         let all = self.holdings();
-        all.iter()
-            .find(|holding| holding.task == task.uid)
-            .or(all.last())
-            .map(|holding| holding.root.clone())
+        let held = all.iter().find(|holding| holding.task == task.uid);
+        let of_branch = || {
+            let branch = task.branch.as_deref()?;
+            let places = self.places().ok().filter(|places| places.config.worktrees)?;
+            let checkout = Checkout::new(self.repository().ok()?, &places.config);
+            self.root_in(&checkout.worktree_of(branch).ok()??).ok().filter(|root| root.is_dir())
+        };
+        let root = |holding: &Holding| holding.root.clone();
+        held.map(root).or_else(of_branch).or_else(|| all.last().map(root))
+    }
+
+    /// The project's root inside the worktree whose top is `top`.
+    fn root_in(&self, top: &Path) -> Result<PathBuf> {
+        let inner = self.project()?.root.strip_prefix(&self.repository()?.top);
+        Ok(top.components().chain(inner.unwrap_or(Path::new("")).components()).collect())
     }
 
     /// The latest start comes last. The store is asked each time, since any process can end a claim.
@@ -123,9 +135,8 @@ impl App {
                     .warnings
                     .push(format!("The worktree {} has uncommitted work", plan.top.display()));
             }
-            let inner = self.project()?.root.strip_prefix(&layout.top).unwrap_or(Path::new(""));
-            let root: PathBuf = plan.top.components().chain(inner.components()).collect();
             drop(lock);
+            let root = self.root_in(&plan.top)?;
             gate::moved(self, task, &root);
             notes.next = Some(match self.front {
                 Front::Mcp => format!(
@@ -164,10 +175,6 @@ impl App {
     /// After tasks were finished or handed back: leaves their worktrees, and names one that is no
     /// longer needed. Nothing is removed unasked.
     pub(super) fn leave_branches(&self, changed: &mut Noted<Vec<TaskView>>) {
-        let worked_in = held(&self.work.holdings)
-            .iter()
-            .map(|holding| holding.root.clone())
-            .collect::<Vec<_>>();
         self.holdings();
         let finished =
             changed.value.iter().find(|task| task.state.is_finished() && task.branch.is_some());
@@ -181,16 +188,10 @@ impl App {
             let path = Checkout::new(self.repository()?, &places.config).worktree_of(branch)?;
             Ok(path.map(|path| (path, in_use)))
         };
-        let Some(((task, state), Ok(Some((path, in_use))))) =
-            finished.map(|task| ((task.id, task.state), find(task)))
+        let Some((task, Ok(Some((path, in_use))))) = finished.map(|task| (task.id, find(task)))
         else {
             return;
         };
-        let mut roots = worked_in.iter().chain(self.project.iter().map(|project| &project.root));
-        if state == State::Done && !roots.any(|root| root.starts_with(&path)) {
-            let path = path.display();
-            changed.notes.warnings.push(format!("{task} was finished outside its worktree: no check was judged on the files in {path}"));
-        }
         changed.notes.next = Some(match (in_use, self.front) {
             (true, _) => {
                 format!("The worktree {} stays for the rest of the story.", path.display())

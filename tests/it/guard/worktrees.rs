@@ -43,3 +43,15 @@ fn a_pass_for_one_held_task_does_not_finish_another() {
     agent.passes();
     assert_eq!(agent.done()["state"], "done");
 }
+
+#[test]
+fn a_pass_in_the_main_checkout_does_not_finish_work_that_is_in_a_worktree() {
+    let mut agent = Agent::in_project(with_worktrees());
+    agent.scratch.cli(&["run", "test"]).ok();
+    let refusal = agent.scratch.json(&["--actor", "agent", "task", "done", "1"]);
+    assert_has(&refusal["error"]["hint"], "Change to ");
+    agent.restart();
+    agent.is_not_ready("not_run");
+    agent.scratch.cli(&["guard", "verify", "TASK-1", "--run"]).ok();
+    assert_eq!(agent.done()["state"], "done");
+}

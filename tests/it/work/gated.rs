@@ -47,10 +47,7 @@ fn proof_is_of_the_tasks_worktree() {
     assert_eq!(ann.call("test", json!({}))["status"], "passed");
     assert_eq!(code(&ann.call("task_done", json!({"ref": 1}))), "not_verified");
     assert_eq!(ann.ok("task_done", json!({"ref": 2}))["warnings"], Value::Null);
-    assert_has(
-        &scratch.json(&["-a", "ann", "task", "done", "1"])[0]["warnings"][0],
-        "outside its worktree",
-    );
+    assert_eq!(code(&scratch.json(&["-a", "ann", "task", "done", "1"])), "not_verified");
 }
 
 #[test]
