@@ -22,9 +22,9 @@ const LOCAL_LIMIT: Duration = Duration::from_secs(120);
 
 /// Inside a git hook these point at the user's repository, whatever folder a command runs in.
 #[rustfmt::skip]
-const REPOSITORY_VARIABLES: [&str; 8] = [
+const REPOSITORY_VARIABLES: [&str; 9] = [
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_NAMESPACE", "GIT_PREFIX", "GIT_LITERAL_PATHSPECS",
 ];
 
 const NO_QUESTIONS: [(&str, &str); 5] = [

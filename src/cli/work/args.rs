@@ -166,7 +166,7 @@ impl List {
     }
 }
 
-/// Which one store a command is about.
+// Which one store a command is about. As a doc comment this would become the command's help.
 #[derive(clap::Args)]
 pub struct OneScope {
     /// The project's store or the global one
