@@ -46,12 +46,14 @@ impl App {
 
     pub fn catalog_of(&self, root: &Path, origin: &Path) -> Arc<Catalog> {
         let key = (root.to_owned(), origin.to_owned());
-        let previous = lock(&self.catalogs.loaded).get(&key).cloned();
+        // Held throughout, so that no reading of the files can overtake a later one.
+        let mut loaded = lock(&self.catalogs.loaded);
+        let previous = loaded.get(&key).cloned();
         if let Some(current) = previous.as_ref().filter(|catalog| catalog.is_current()) {
             return current.clone();
         }
         let catalog = Arc::new(Catalog::load(root, origin, self.host().os, previous.as_deref()));
-        lock(&self.catalogs.loaded).insert(key, catalog.clone());
+        loaded.insert(key, catalog.clone());
         catalog
     }
 

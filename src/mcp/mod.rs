@@ -7,6 +7,7 @@ pub mod http;
 mod run_tools;
 mod server;
 pub mod stdio;
+mod task_list;
 mod task_tools;
 pub mod work;
 

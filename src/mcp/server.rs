@@ -9,12 +9,12 @@ use rmcp::{Peer, RoleServer};
 use tokio::sync::{OnceCell, watch};
 
 use super::builtin::{Builtin, Toolset};
-use super::{guard, run_tools, task_tools, work};
+use super::task_list::TaskTools;
+use super::{guard, run_tools, work};
 use crate::app::App;
 use crate::error::Front;
 use crate::mutex::lock;
 use crate::project::Project;
-use crate::tasks_json::Catalog;
 
 /// How often the task files are compared with what was read. A call never depends on it: it
 /// compares them itself.
@@ -58,7 +58,7 @@ pub(super) struct Offer {
 }
 
 impl Offer {
-    fn new(app: App, options: &ServerOptions) -> Arc<Self> {
+    fn new(app: Arc<App>, options: &ServerOptions) -> Arc<Self> {
         let mut builtins = Vec::new();
         if options.offers(Toolset::Tracker) || options.offers(Toolset::Edit) {
             builtins.extend(work::tools(&app));
@@ -67,7 +67,7 @@ impl Offer {
             builtins.extend(guard::tools(options.all_tasks));
         }
         builtins.retain(|builtin| options.offers(builtin.toolset));
-        Arc::new(Self { app: Arc::new(app), builtins })
+        Arc::new(Self { app, builtins })
     }
 }
 
@@ -80,18 +80,17 @@ struct Shared {
     /// Replaced once, if a server with no project comes to have one.
     offer: Mutex<Arc<Offer>>,
     asked_for_roots: OnceCell<()>,
-    tools_changed: watch::Sender<()>,
+    task_tools: Arc<TaskTools>,
 }
 
 impl Server {
     pub fn new(app: App, options: ServerOptions) -> Self {
+        let (app, task_tools) = (Arc::new(app), Arc::new(TaskTools::new(options.all_tasks)));
+        // A client's first question is the list, so its two halves are made side by side.
+        let (early_app, early_tools) = (app.clone(), task_tools.clone());
+        let _ = std::thread::Builder::new().spawn(move || early_tools.refresh(&early_app));
         let offer = Mutex::new(Offer::new(app, &options));
-        Self(Arc::new(Shared {
-            options,
-            offer,
-            asked_for_roots: OnceCell::new(),
-            tools_changed: watch::Sender::new(()),
-        }))
+        Self(Arc::new(Shared { options, offer, asked_for_roots: OnceCell::new(), task_tools }))
     }
 
     pub(super) fn options(&self) -> &ServerOptions {
@@ -120,7 +119,7 @@ impl Server {
     /// The project's tasks, then the built-in tools.
     pub fn tools(&self) -> Vec<Tool> {
         let offer = self.offer();
-        let mut tools = self.task_tools(&offer.app, offer.app.catalog().ok().as_deref());
+        let mut tools = self.0.task_tools.list(&offer.app);
         tools.extend(
             self.options().offers(Toolset::Run).then(run_tools::tools).into_iter().flatten(),
         );
@@ -128,38 +127,19 @@ impl Server {
         tools
     }
 
-    fn task_tools(&self, app: &App, catalog: Option<&Catalog>) -> Vec<Tool> {
-        catalog
-            .map(|catalog| task_tools::describe(app, catalog, self.options().all_tasks))
-            .unwrap_or_default()
-    }
-
     pub(super) fn tool_changes(&self) -> watch::Receiver<()> {
-        self.0.tools_changed.subscribe()
+        self.0.task_tools.changes()
     }
 
     /// Notices changes to the task files, and a project that appears. Never returns.
     pub async fn watch(&self) {
-        let mut seen = self.offer().app.catalog().ok();
         loop {
             tokio::time::sleep(POLL).await;
             let app = self.offer().app.clone();
             if app.project.is_none() {
                 self.adopt(app.options.find_project(Front::Mcp).ok().flatten());
             }
-            let now = app.catalog().ok();
-            if now.as_ref().map(Arc::as_ptr) == seen.as_ref().map(Arc::as_ptr) {
-                continue;
-            }
-            let error = now.as_ref().and_then(|catalog| catalog.error());
-            self.log(&error.map_or_else(
-                || "the task files were read again".into(),
-                |error| error.to_string(),
-            ));
-            if self.task_tools(&app, now.as_deref()) != self.task_tools(&app, seen.as_deref()) {
-                self.0.tools_changed.send_replace(());
-            }
-            seen = now;
+            self.0.task_tools.refresh(&self.offer().app);
         }
     }
 
@@ -189,7 +169,7 @@ impl Server {
             && offer.app.project.is_none()
             && let Ok(app) = App::open(offer.app.options.clone(), Front::Mcp, project)
         {
-            *offer = Offer::new(app, self.options());
+            *offer = Offer::new(Arc::new(app), self.options());
         }
     }
 

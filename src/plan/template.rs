@@ -1,6 +1,5 @@
 //! Finds the `${...}` in a string. Knows no variable's name.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 pub enum Part<'a> {
@@ -9,23 +8,21 @@ pub enum Part<'a> {
     Variable(&'a str),
 }
 
-/// Braces nest, and a `${` that is never closed is literal. Linear in the length of `text`.
+/// Braces nest, and a `${` that is never closed is literal.
 pub fn parts(text: &str) -> Vec<Part<'_>> {
     if !text.contains("${") {
         return vec![Part::Literal(text)];
     }
-    let mut closers = HashMap::new();
     let mut open = Vec::new();
+    let mut variables = Vec::new();
     for position in memchr::memchr2_iter(b'{', b'}', text.as_bytes()) {
         if text.as_bytes()[position] == b'{' {
             open.push(position);
-        } else if let Some(opener) = open.pop() {
-            closers.insert(opener, position);
+        } else if let Some(opener) = open.pop().filter(|opener| text[..*opener].ends_with('$')) {
+            variables.push(opener - 1..position + 1);
         }
     }
-    let variables = text
-        .match_indices("${")
-        .filter_map(|(start, _)| Some(start..closers.get(&(start + 1))? + 1));
+    variables.sort_unstable_by_key(|variable| variable.start);
     let mut parts = Vec::new();
     let mut done = 0;
     for Range { start, end } in variables {
