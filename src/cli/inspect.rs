@@ -101,20 +101,23 @@ pub fn logs(
     let Some(name) = name else {
         let logs = app.logs()?;
         let runs = logs.runs();
-        output.result(&json!({"runs": runs, "serverLog": logs.server_log()}), || {
-            let rows = runs.iter().take(20).map(|run| {
-                vec![
-                    (PLAIN, run.run_id.clone()),
-                    (BOLD, run.tool.clone()),
-                    (PLAIN, last_line(&run.log_file)),
-                ]
-            });
-            if runs.is_empty() {
-                "Nothing has been run yet.".into()
-            } else {
-                table(&["RUN", "TOOL", "LAST LINE"], rows)
-            }
-        });
+        output.result(
+            &json!({"runs": runs, "serverLog": logs.server_log().to_string_lossy()}),
+            || {
+                let rows = runs.iter().take(20).map(|run| {
+                    vec![
+                        (PLAIN, run.run_id.clone()),
+                        (BOLD, run.tool.clone()),
+                        (PLAIN, last_line(&run.log_file)),
+                    ]
+                });
+                if runs.is_empty() {
+                    "Nothing has been run yet.".into()
+                } else {
+                    table(&["RUN", "TOOL", "LAST LINE"], rows)
+                }
+            },
+        );
         return Ok(ExitCode::SUCCESS);
     };
     let path = app.find_log(&name)?;

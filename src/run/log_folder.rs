@@ -25,6 +25,7 @@ pub struct LogFolder {
 pub struct LogEntry {
     pub run_id: String,
     pub tool: String,
+    #[serde(serialize_with = "crate::text::lossy_path")]
     pub log_file: PathBuf,
 }
 

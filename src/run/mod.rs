@@ -9,6 +9,7 @@ mod log_folder;
 mod log_page;
 mod pump;
 mod report;
+mod snapshot;
 mod spawn;
 mod state;
 mod supervisor;
@@ -20,7 +21,8 @@ use serde::Serialize;
 
 pub use log_folder::{LogEntry, LogFolder};
 pub use log_page::{LogPage, PageRequest, read_page};
-pub use report::{Report, Summary};
+pub use report::Report;
+pub use snapshot::Summary;
 pub use state::{Patience, Run};
 pub use supervisor::{Request, Started, Supervisor};
 

@@ -1,17 +1,16 @@
 //! What a caller is told of a run, in at most 8 KiB of JSON.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
-use std::time::Instant;
 
 use serde::Serialize;
 
 use super::excerpt::Excerpt;
-use super::{Outcome, Run, Status};
+use super::snapshot::{Snapshot, shown_step};
+use super::{Run, Status};
 use crate::error::Front;
 use crate::mutex::lock;
-use crate::problems::{Findings, Lines, Problem};
-use crate::text::{fit, json_len, shorten, within};
+use crate::problems::{Lines, Problem};
+use crate::text::{fit, json_len, within};
 
 pub const MAX_BYTES: usize = 8000;
 const MAX_COMMAND_BYTES: usize = 900;
@@ -81,108 +80,7 @@ fn is_zero(count: &u64) -> bool {
     *count == 0
 }
 
-/// A line in a list of runs.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Summary {
-    pub run_id: String,
-    pub label: String,
-    pub status: Status,
-    pub exit_code: Option<i32>,
-    pub duration_ms: u64,
-}
-
-/// One step at this moment, wherever it runs.
-struct Snapshot {
-    status: Status,
-    exit_code: Option<i32>,
-    started: Option<Instant>,
-    is_queued: bool,
-    output: Arc<Mutex<[Excerpt; 2]>>,
-    findings: Findings,
-    delegate: Option<Arc<Run>>,
-}
-
-impl Snapshot {
-    fn is_live(&self) -> bool {
-        matches!(self.status, Status::Running | Status::Ready)
-    }
-}
-
 impl Run {
-    pub fn summary(&self) -> Summary {
-        let state = self.state();
-        let is_ready = state.root().findings.watch.is_ready()
-            && state.root().outcome.is_none()
-            && state.stopped_as.is_none();
-        let (status, exit_code, duration) = match state.ended {
-            Some((outcome, duration)) => (outcome.status, outcome.exit_code, duration),
-            None => (
-                if is_ready { Status::Ready } else { Status::Running },
-                None,
-                self.created.elapsed(),
-            ),
-        };
-        let label = shorten(&self.plan.root().definition.title, 80).into_owned();
-        Summary {
-            run_id: self.id.clone(),
-            label,
-            status,
-            exit_code,
-            duration_ms: duration.as_millis() as u64,
-        }
-    }
-
-    /// What it is doing, in a line.
-    pub fn progress(&self) -> String {
-        let steps = self.snapshots();
-        let shown = shown_step(&steps, None);
-        let output = lock(&steps[shown].output);
-        let line = output.iter().map(Excerpt::last_line).find(|line| !line.is_empty());
-        let doing = line.unwrap_or_else(|| {
-            if steps[shown].started.is_some() { "running" } else { "queued" }.into()
-        });
-        shorten(&format!("{}: {}", self.plan.steps[shown].definition.title, doing.trim()), 160)
-            .into_owned()
-    }
-
-    fn snapshots(&self) -> Vec<Snapshot> {
-        (0..self.plan.steps.len()).map(|index| self.snapshot(index)).collect()
-    }
-
-    fn snapshot(&self, index: usize) -> Snapshot {
-        let state = self.state();
-        let step = &state.steps[index];
-        let (outcome, started) = (step.outcome, step.started);
-        if let Some(run) = step.delegate.as_ref().map(|delegate| delegate.run.clone()) {
-            drop(state);
-            let there = run.snapshot(run.plan.steps.len() - 1);
-            let failure = outcome.filter(|outcome| outcome.status == Status::Failed);
-            let (status, exit_code) =
-                failure.map_or((there.status, there.exit_code), |f| (f.status, f.exit_code));
-            return Snapshot { status, exit_code, started, delegate: Some(run), ..there };
-        }
-        let status = match (outcome, state.ended, started) {
-            (Some(outcome), ..) => outcome.status,
-            (None, Some((run, _)), Some(_)) => run.status,
-            (None, Some(_), None) => Status::Skipped,
-            (None, None, Some(_)) if step.findings.watch.is_ready() => Status::Ready,
-            (None, None, Some(_)) => Status::Running,
-            (None, None, None) => Status::Waiting,
-        };
-        let (output, findings) = (step.output.clone(), step.findings.clone());
-        let exit_code = outcome.and_then(|outcome| outcome.exit_code);
-        Snapshot {
-            status,
-            exit_code,
-            started,
-            is_queued: step.is_queued,
-            output,
-            findings,
-            delegate: None,
-        }
-    }
-
     pub fn report(&self, front: Front) -> Report {
         // A watcher's status and its problems must be of the same moment.
         let (mut summary, steps) = (self.summary(), self.snapshots());
@@ -303,21 +201,6 @@ impl Run {
         report.omitted.steps = (steps.len() - order.len()) as u64;
         report.steps = order.into_iter().map(line).collect();
     }
-}
-
-/// The step that failed, or else the one that started last.
-fn shown_step(steps: &[Snapshot], ended: Option<Outcome>) -> usize {
-    let failed = ended.filter(|outcome| !outcome.status.is_ok()).map(|outcome| outcome.step);
-    let started = (0..steps.len()).filter(|&index| steps[index].started.is_some());
-    let latest = || {
-        started.max_by_key(|&index| {
-            (ended.is_none() && steps[index].status == Status::Running, steps[index].started)
-        })
-    };
-    failed
-        .filter(|&index| steps[index].started.is_some())
-        .or_else(latest)
-        .unwrap_or(steps.len() - 1)
 }
 
 /// Shares the room that is left between the problems and the two streams.

@@ -73,3 +73,16 @@ fn with_no_project_the_server_says_so_and_writes_nothing() {
     client.close();
     assert_eq!(scratch.root.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_folder_whose_name_is_not_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let scratch = one("echo ran", json!({}));
+    let folder = scratch.base.join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    std::fs::rename(&scratch.root, &folder).unwrap();
+    let json =
+        |args: &[&str]| finish(scratch.command(args).arg("--json").current_dir(&folder)).json();
+    assert_eq!(json(&["run", "t"])["stdout"], "ran\n");
+    assert_eq!(json(&["logs"])["runs"][0]["tool"], "t");
+}

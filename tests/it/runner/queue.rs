@@ -125,3 +125,25 @@ fn a_task_may_depend_on_an_earlier_one_with_its_own_label() {
         Scratch::new(json!([build("1"), with(build("2"), json!({"dependsOn": "build"}))]));
     assert_eq!(scratch.cli(&["run", "build"]).ok(), "1\n2\n");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn many_runs_leave_no_open_file_and_no_child_but_the_watchdog() {
+    let many = json!({"runOptions": {"instanceLimit": 8}});
+    let scratch = Scratch::new(json!([
+        with(tool("t", "seq 5000; sleep 1000 &"), many.clone()),
+        with(tool("endless", "sleep 1000"), many)
+    ]));
+    let mut client = scratch.serve(&["--toolsets", "run"]);
+    let pid = client.child.id().to_string();
+    let open_files = || std::fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
+    let before = open_files();
+    for call in Vec::from_iter(
+        (0..32).map(|_| (client.begin("t", json!({})), client.begin("endless", json!({})))),
+    ) {
+        assert_eq!(client.result(call.0)["status"], "passed");
+        client.send(json!({"method": "notifications/cancelled", "params": {"requestId": call.1}}));
+    }
+    let children = || finish(scratch.program("pgrep").args(["-P", &pid])).stdout.lines().count();
+    wait_until("all to be closed", || open_files() == before + 1 && children() == 1);
+}

@@ -4,10 +4,14 @@
 //! It errs on one side only: syntax that it cannot follow for certain, in bash, dash and zsh
 //! alike, leaves the values from there on with no [`Quote`], and those must be plain.
 
+mod expansions;
+mod here_documents;
+
+use here_documents::HereDocument;
+
 use super::line::{Command, Hole, Line, Quote, Token, Word, names_in, text_of};
 
 const MAX_NESTING: usize = 32;
-const ARITHMETIC: &str = "shell arithmetic";
 const NOT_FOLLOWED: &str = "shell syntax that taskrig doesn't follow";
 
 pub fn read(tokens: &[Token]) -> Line {
@@ -37,13 +41,6 @@ struct Building {
     /// It has an unquoted `~`, `{` or `$`.
     has_syntax: bool,
     role: Option<Role>,
-}
-
-struct HereDocument {
-    delimiter: String,
-    /// The delimiter had quotes, so nothing in the text is expanded.
-    is_literal: bool,
-    strips_tabs: bool,
 }
 
 struct Reader<'a> {
@@ -165,59 +162,6 @@ impl<'a> Reader<'a> {
         self.end_command(&mut now, false);
     }
 
-    fn here_document_operator(&mut self, now: &mut Building) {
-        let strips_tabs = self.eat('-');
-        while self.eat(' ') {}
-        let start = self.rest;
-        while self.peek().is_some_and(|c| c.is_alphanumeric() || "_-.'\"\\".contains(c)) {
-            self.next();
-        }
-        let written = self.since(start);
-        let delimiter = written.replace(['\'', '"', '\\'], "");
-        let is_whole = self.peek().is_some_and(|c| " \t\n;|&<>)".contains(c))
-            && written.matches(['\'', '"']).count().is_multiple_of(2);
-        // Shells differ on where one ends inside a substitution.
-        if delimiter.is_empty() || !is_whole || self.depth > 0 {
-            return self.give_up();
-        }
-        self.here_documents.push(HereDocument {
-            is_literal: delimiter != written,
-            delimiter,
-            strips_tabs,
-        });
-        now.role = None;
-    }
-
-    fn here_document(&mut self, document: &HereDocument) {
-        while !self.rest.is_empty() {
-            let end = self
-                .rest
-                .iter()
-                .position(|token| *token == Token::Char('\n'))
-                .unwrap_or(self.rest.len());
-            let (tokens, text) = (&self.rest[..end], text_of(&self.rest[..end]));
-            if !document.is_literal && text.ends_with('\\') {
-                return self.give_up();
-            }
-            self.rest = self.rest.get(end + 1..).unwrap_or_default();
-            self.plain_only(tokens, "a here-document");
-            if (if document.strips_tabs { text.trim_start_matches('\t') } else { &text })
-                == document.delimiter
-            {
-                return;
-            }
-            if !document.is_literal && text.contains(['$', '`']) {
-                let computes = ["$(", "`", "$[", "${!"].iter().any(|start| text.contains(start));
-                if computes {
-                    &mut self.line.evaluated
-                } else {
-                    &mut self.line.shared_input.variables
-                }
-                .extend(names_in(&text));
-            }
-        }
-    }
-
     fn in_word(&mut self, now: &mut Building, c: char) {
         if c == '\\' && self.eat('\n') {
             return;
@@ -263,129 +207,6 @@ impl<'a> Reader<'a> {
                 Token::Char('`') => self.backticks(now),
                 Token::Char(c) => now.word.text.push(c),
             }
-        }
-    }
-
-    fn dollar(&mut self, now: &mut Building, quote: Quote) {
-        now.has_syntax = true;
-        if let Some(&Token::Value(words)) = self.rest.first() {
-            self.next();
-            now.word.text.push('$');
-            self.value(now, words, quote, Some('$'));
-        } else if self.eat('(') {
-            if self.eat('(') {
-                self.arithmetic(&mut now.word, ('(', ')'), 2)
-            } else {
-                self.nested(now)
-            }
-        } else if self.eat('[') {
-            self.arithmetic(&mut now.word, ('[', ']'), 1);
-        } else if self.eat('{') {
-            let start = self.rest;
-            let mut open = 1;
-            let closes = |c, _| {
-                open += i32::from(c == '{') - i32::from(c == '}');
-                open == 0
-            };
-            self.opaque(&mut now.word, "a shell's ${...}", closes, true);
-            let inside = format!("${{{}", self.since(start));
-            self.line.evaluated.extend(names_in(&inside).filter(|_| computes(&inside[2..])));
-            now.word.variables.extend(names_in(&inside));
-            now.word.is_dynamic = true;
-        } else if quote == Quote::Bare && self.eat('\'') {
-            // bash reads `\'` in there as a quote mark, and dash as the end.
-            let start = self.rest;
-            self.opaque(&mut now.word, "a $'...' string", |c, _| c == '\'', false);
-            self.eat('\'');
-            if self.since(start).ends_with("\\'") {
-                self.give_up();
-            }
-        } else if self.peek().is_some_and(|c| c.is_ascii_alphanumeric() || "_@*#?$!-".contains(c)) {
-            let start = self.rest;
-            if matches!(self.next(), Some(Token::Char(c)) if c.is_ascii_alphabetic() || c == '_') {
-                while self.peek().is_some_and(|c| c.is_ascii_alphanumeric() || c == '_') {
-                    self.next();
-                }
-            }
-            now.word.variables.extend(names_in(&format!("${}", self.since(start))));
-            now.word.is_dynamic = true;
-        } else if self.peek() == Some('\\') {
-            self.give_up();
-        } else {
-            now.word.text.push('$');
-        }
-    }
-
-    /// A command substitution. What goes into it may come out of it, so its values are the word's.
-    fn nested(&mut self, now: &mut Building) {
-        let (first_hole, first_command) = (self.line.holes.len(), self.line.commands.len());
-        self.depth += 1;
-        if self.depth > MAX_NESTING {
-            self.give_up();
-        }
-        self.list();
-        self.depth -= 1;
-        (now.is_started, now.word.is_dynamic) = (true, true);
-        now.word.holes.extend(first_hole..self.line.holes.len());
-        let inner = self.line.commands[first_command..].iter().flat_map(|command| &command.words);
-        now.word.variables.extend(inner.flat_map(|word| &word.variables).cloned());
-    }
-
-    fn backticks(&mut self, now: &mut Building) {
-        let start = self.rest;
-        self.opaque(&mut now.word, "backticks", |c, is_escaped| c == '`' && !is_escaped, false);
-        now.word.variables.extend(names_in(&self.since(start)));
-        now.word.is_dynamic = true;
-        self.eat('`');
-    }
-
-    fn arithmetic(&mut self, word: &mut Word, (opener, closer): (char, char), mut open: i32) {
-        let start = self.rest;
-        let closes = |c: char, _| {
-            open += i32::from(c == opener) - i32::from(c == closer);
-            open == 0
-        };
-        self.opaque(word, ARITHMETIC, closes, true);
-        let inside = self.since(start);
-        self.line.evaluated.extend(names_in(&inside));
-        word.is_dynamic = true;
-        // In a substitution inside it, these can hide a parenthesis.
-        if inside.contains("case ") || inside.contains(" #") {
-            self.give_up();
-        }
-    }
-
-    /// Passes over a construct whose values must be plain, up to the character that `is_end`.
-    /// If it `nests`, that character is passed too, and quoting inside it is more than we follow.
-    fn opaque(
-        &mut self,
-        word: &mut Word,
-        place: &'static str,
-        mut is_end: impl FnMut(char, bool) -> bool,
-        nests: bool,
-    ) {
-        let (mut previous, mut is_escaped) = (' ', false);
-        while let Some(&token) = self.rest.first() {
-            match token {
-                Token::Value(_) => {
-                    word.holes.push(self.line.holes.len());
-                    self.line.holes.push(Hole::opaque(place));
-                    is_escaped = false;
-                }
-                Token::Char(c)
-                    if nests
-                        && ("'\"`\\".contains(c)
-                            || (previous, c) == ('$', '(') && place != ARITHMETIC) =>
-                {
-                    return self.give_up();
-                }
-                Token::Char(c) if is_end(c, is_escaped) => {
-                    self.rest = &self.rest[usize::from(nests)..];
-                    return;
-                }
-                Token::Char(c) => (previous, is_escaped) = (c, c == '\\' && !is_escaped),
-            }
-            self.next();
         }
     }
 
@@ -490,15 +311,4 @@ fn is_variable(word: &Word) -> bool {
     !name.is_empty()
         && (word.holes.is_empty() || word.text.contains('['))
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-}
-
-/// Whether the inside of a `${...}` does arithmetic or indirection, as `${a[i]}` and `${!x}` do.
-fn computes(text: &str) -> bool {
-    let after_name = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    let is_numeric = |c: char| c.is_ascii_digit() || "[]:@* }".contains(c);
-    let is_default =
-        after_name.strip_prefix(':').is_some_and(|rest| rest.starts_with(['-', '=', '+', '?']));
-    after_name.starts_with(['!', '(', '@', '[', ':'])
-        && !is_default
-        && !after_name.chars().all(is_numeric)
 }

@@ -1,17 +1,19 @@
 //! Expands VS Code's variables in the strings of one task.
 
+mod file;
+mod input;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::arguments::{Answers, Argument, Source, missing_error};
+use file::file_part;
+
+use super::arguments::{Answers, Argument, missing_error};
 use super::template::{self, Part};
 use super::text::{CallerText, Text, View};
-use super::{Host, MASK, UNRESOLVED_VARIABLE, literal, paths};
-use crate::error::{Error, INVALID_ARGUMENT, Result, TOO_LARGE};
-use crate::pattern::Pattern;
-use crate::tasks_json::{
-    Catalog, Definition, Folder, INVALID_TASK, Input, InputKind, InputRule, Os, json,
-};
+use super::{Host, UNRESOLVED_VARIABLE, literal};
+use crate::error::{Error, Result, TOO_LARGE};
+use crate::tasks_json::{Catalog, Definition, Folder, INVALID_TASK, Os, json};
 
 const MAX_DEPTH: usize = 32;
 const MAX_VARIABLES: usize = 100_000;
@@ -255,173 +257,6 @@ impl<'a> Expander<'a> {
             is_secret: false,
         }
     }
-
-    fn file(&mut self, part: FilePart, folder: Option<&str>) -> Result<Text> {
-        let Some(given) = self.answer(Argument::of_editor("file"))? else {
-            return Ok(Text::default());
-        };
-        if given.is_empty() {
-            return Err(INVALID_ARGUMENT.error("the argument `file` is empty"));
-        }
-        let file = paths::inside(
-            &self.catalog.root.join(given),
-            self.folders(),
-            &format!("the file '{given}'"),
-        )?;
-        let own = &self.definition.scope.folder;
-        let containing = self
-            .folders()
-            .iter()
-            .filter(|f| file.starts_with(&f.path))
-            .max_by_key(|f| f.path.as_os_str().len());
-        let base = &self.folder("relativeFile", folder).unwrap_or(own).path;
-        let containing = &containing.unwrap_or(own).path;
-        let value = part(&file, base, containing);
-        let given_bytes = value
-            .strip_prefix(&*containing.to_string_lossy())
-            .map_or(0, |rest| value.len() - rest.len());
-        Ok(CallerText { given_bytes, ..self.callers("file", value) }.into())
-    }
-
-    fn input(&mut self, id: &str) -> Result<Text> {
-        let variable = format!("input:{id}");
-        let undefined = || unresolved(&variable, "`inputs` has none with this id");
-        let input = self
-            .definition
-            .scope
-            .inputs
-            .get(id)
-            .ok_or_else(undefined)?
-            .as_ref()
-            .map_err(Error::clone)?;
-        let rules: Vec<_> = [self.root, self.definition]
-            .into_iter()
-            .filter_map(|task| task.mcp.inputs.get(id))
-            .collect();
-        if let Some(preset) = self.host.preset_input(id) {
-            if !input.is_password && input.default.as_deref() != Some(preset) {
-                self.presets.insert(id.into(), preset.into());
-            }
-            return self.checked_answer(id, input, &rules, preset);
-        }
-        let choices = match &input.kind {
-            InputKind::Command(_) => return Err(editor_only(&variable)),
-            InputKind::Pick(choices) => choices.clone(),
-            InputKind::Prompt => Vec::new(),
-        };
-        let rule = InputRule {
-            pattern: rules.iter().find_map(|rule| rule.pattern.clone()),
-            split: rules.iter().any(|rule| rule.split),
-        };
-        let argument = Argument {
-            name: id.into(),
-            source: Source::Input(id.into()),
-            description: input.description.clone(),
-            choices: choices.clone(),
-            default: input.default.clone(),
-            is_required: input.default.is_none(),
-            is_password: input.is_password,
-            rule,
-        };
-        match self.answer(argument)?.or(input.default.as_deref()).filter(|_| self.answers.is_some())
-        {
-            Some(value) => self.checked_answer(id, input, &rules, value),
-            None => {
-                for value in choices.iter().map(|(value, _)| value).chain(&input.default) {
-                    self.expand_if_possible(value);
-                }
-                rules
-                    .iter()
-                    .try_for_each(|rule| pattern_of(id, rule).map(drop))
-                    .map(|()| Text::default())
-            }
-        }
-    }
-
-    fn checked_answer(
-        &mut self,
-        id: &str,
-        input: &Input,
-        rules: &[&InputRule],
-        value: &str,
-    ) -> Result<Text> {
-        let invalid = |why: String| INVALID_ARGUMENT.error(format!("the argument `{id}` {why}"));
-        let choices = if let InputKind::Pick(choices) = &input.kind { &choices[..] } else { &[] };
-        if input.default.as_deref() == Some(value)
-            || choices.iter().any(|(choice, _)| choice == value)
-        {
-            return self.authors_answer(value, input.is_password);
-        }
-        if !choices.is_empty() {
-            let choices: Vec<_> = choices.iter().map(|(choice, _)| format!("'{choice}'")).collect();
-            return Err(invalid(format!("must be one of {}", choices.join(", "))));
-        }
-        for rule in rules {
-            if pattern_of(id, rule)?.is_some_and(|mut pattern| !pattern.is_match(value)) {
-                return Err(invalid(format!(
-                    "must match {}",
-                    rule.pattern.as_deref().unwrap_or_default()
-                )));
-            }
-        }
-        let mut caller = self.callers(id, value.to_owned());
-        if rules.iter().any(|rule| rule.split) {
-            caller.words = Some(
-                shlex::split(value)
-                    .ok_or_else(|| invalid("has a quote that is not closed".into()))?,
-            );
-        }
-        caller.may_start_with_dash = rules.iter().any(|rule| rule.split || rule.pattern.is_some())
-            || input.default.as_ref().is_some_and(|default| default.starts_with('-'));
-        caller.is_secret = input.is_password;
-        if input.is_password {
-            self.secrets.extend(caller.words().iter().cloned().chain([value.to_owned()]));
-        }
-        Ok(caller.into())
-    }
-
-    fn authors_answer(&mut self, value: &str, is_password: bool) -> Result<Text> {
-        let text = self.expand(value)?;
-        if !is_password {
-            return Ok(text);
-        }
-        self.secrets.push(text.flatten(View::Real));
-        Ok(text.shown_as(MASK))
-    }
-}
-
-fn pattern_of(id: &str, rule: &InputRule) -> Result<Option<Pattern>> {
-    let invalid =
-        |why| INVALID_TASK.error(format!("`options.mcp.inputs.{id}.pattern` is not valid: {why}"));
-    rule.pattern.as_deref().map(Pattern::whole).transpose().map_err(invalid)
-}
-
-/// From the file, the folder that it is taken relative to, and the workspace folder that holds it.
-type FilePart = fn(&Path, &Path, &Path) -> String;
-
-fn file_part(variable: &str) -> Option<FilePart> {
-    fn text(part: Option<impl AsRef<Path>>) -> String {
-        part.map(|part| part.as_ref().to_string_lossy().into_owned()).unwrap_or_default()
-    }
-    fn relative(path: Option<&Path>, base: &Path) -> String {
-        let relative = text(path.and_then(|path| pathdiff::diff_paths(path, base)));
-        if relative.is_empty() { ".".into() } else { relative }
-    }
-    Some(match variable {
-        "file" => |file, _, _| text(Some(file)),
-        "fileBasename" => |file, _, _| text(file.file_name()),
-        "fileBasenameNoExtension" => |file, _, _| text(file.file_stem()),
-        "fileExtname" => {
-            |file, _, _| file.extension().map(|e| format!(".{}", text(Some(e)))).unwrap_or_default()
-        }
-        "fileDirname" => |file, _, _| text(file.parent()),
-        "fileDirnameBasename" => |file, _, _| text(file.parent().and_then(Path::file_name)),
-        "relativeFile" => |file, base, _| relative(Some(file), base),
-        "relativeFileDirname" => |file, base, _| relative(file.parent(), base),
-        "fileWorkspaceFolder" => |_, _, folder| text(Some(folder)),
-        "fileWorkspaceFolderBasename" => |_, _, folder| text(folder.file_name()),
-        _ => return None,
-    })
 }
 
 fn unresolved(variable: &str, why: &str) -> Error {

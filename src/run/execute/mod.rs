@@ -1,6 +1,8 @@
 //! Takes one run through its plan: the queue, the dependencies, each step's process, the end.
 
-use std::io::IsTerminal;
+mod background;
+mod process;
+
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -8,13 +10,12 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared, join_all};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::capture::Capture;
 use super::state::{Delegate, GRACE};
-use super::{Event, LogFolder, Outcome, Request, Run, Status, Supervisor, Witness, pump, spawn};
+use super::{LogFolder, Outcome, Run, Status, Supervisor, Witness};
 use crate::error::Result;
 use crate::mutex::lock;
-use crate::os::{Attachment, Input};
-use crate::plan::{Plan, Process, Step};
+use crate::os::Attachment;
+use crate::plan::Step;
 
 /// Keeps a wide graph within the usual limit on open files.
 const MAX_PROCESSES: usize = 64;
@@ -219,137 +220,5 @@ impl Execution {
             }
         }
         None
-    }
-
-    async fn start_background(&self, index: usize) -> Outcome {
-        if self.run.state().stopped_as.is_some() {
-            return self.skipped(index);
-        }
-        let (plan, step) = (&self.run.plan, &self.run.plan.steps[index]);
-        let started = self.supervisor.start(Request {
-            plan: Plan {
-                steps: vec![Step { depends_on: Vec::new(), ..step.clone() }],
-                workspace: plan.workspace.clone(),
-                arguments: plan.arguments.clone(),
-                secrets: plan.secrets.clone(),
-                warnings: Vec::new(),
-            },
-            tool: step.definition.log_name(),
-            logs: self.logs.clone(),
-            in_worktree: self.run.in_worktree,
-            attachment: Attachment { input: Input::Silent, ..self.attachment },
-            observer: self.run.observer.clone(),
-            witness: None,
-        });
-        self.await_background(index, Delegate { run: started.run, is_ours: !started.is_reused })
-            .await
-    }
-
-    async fn await_background(&self, index: usize, delegate: Delegate) -> Outcome {
-        let Delegate { run: other, is_ours } = delegate.clone();
-        let title = &other.plan.root().definition.title;
-        self.run.update(|state| {
-            (state.steps[index].delegate, state.steps[index].started) =
-                (Some(delegate), Some(Instant::now()))
-        });
-        lock(&self.run.log)
-            .remark(None, &format!("[{title}: in the background as run {}]", other.id));
-        let settled = other.until(|state| {
-            let watch = state.root().findings.watch;
-            match state.ended {
-                Some((outcome, _))
-                    if watch.has_begun && watch.cycles == 0 && state.stopped_as.is_none() =>
-                {
-                    Some((Status::Failed, outcome.exit_code, true))
-                }
-                // That it was stopped is no reason to call this run stopped.
-                Some((outcome, _)) => Some((
-                    if outcome.status.is_ok() { Status::Passed } else { Status::Failed },
-                    outcome.exit_code,
-                    false,
-                )),
-                None => (watch.is_ready() || is_ours && watch.cycles > 0).then_some((
-                    Status::Ready,
-                    None,
-                    false,
-                )),
-            }
-        });
-        let Some((status, exit_code, is_early)) = self.unless_stopped(settled).await else {
-            return self.skipped(index);
-        };
-        if is_early {
-            self.warn(format!("The background task '{title}' ended before it was ready"));
-        }
-        Outcome {
-            status,
-            exit_code: exit_code.filter(|code| *code != 0 || status.is_ok()),
-            step: index,
-        }
-    }
-
-    fn attachment_for(&self, step: usize) -> Attachment {
-        let has_keyboard =
-            || self.attachment.input == Input::Ours && std::io::stdin().is_terminal();
-        if self.run.plan.steps[step].definition.is_background && !has_keyboard() {
-            return Attachment { input: Input::Silent, ..self.attachment };
-        }
-        self.attachment
-    }
-
-    /// `None` if the run was stopped before the process could start.
-    async fn process(&self, index: usize, process: &Process) -> Option<Outcome> {
-        let (run, is_root) = (&self.run, index == self.root());
-        let _turn = if is_root { None } else { Some(self.turn(index).await?) };
-        let _place = self.unless_stopped(self.processes.acquire()).await?;
-        let label = &run.plan.steps[index].definition.title;
-        let started = Instant::now();
-        run.emit(Event::Started { label, command: &process.shown });
-        let spawned = spawn::start(&run.processes, process, self.attachment_for(index));
-        // The log is opened while the process loads.
-        lock(&run.log).remark(Some(index), &format!("[{label}] $ {}", process.shown));
-        run.update(|state| state.steps[index].started = Some(started));
-
-        let capture = Capture::new(run.clone(), index, &process.cwd);
-        let exit_code = match spawned {
-            Ok((child, pipes)) => {
-                let mut pumping = std::pin::pin!(pump::until_exit(child, pipes, capture));
-                tokio::select! {
-                    code = &mut pumping => code,
-                    () = self.time_out(index), if !is_root => pumping.await,
-                }
-            }
-            Err(failure) => {
-                capture.say(&failure.message);
-                Some(failure.exit_code)
-            }
-        };
-        if process.through_shell && exit_code == Some(spawn::NOT_FOUND) {
-            self.warn(format!(
-                "Exit code 127 means that the shell did not find a program. {}",
-                spawn::searched(process)
-            ));
-        }
-        let stopped_as = run.state().stopped_as;
-        let status = stopped_as.unwrap_or(if exit_code == Some(0) {
-            Status::Passed
-        } else {
-            Status::Failed
-        });
-        if status == Status::Passed
-            && is_root
-            && run.has_ready_signal()
-            && run.state().root().findings.watch.cycles == 0
-        {
-            self.warn(format!(
-                "The background task '{label}' ended without ever saying that it was ready"
-            ));
-        }
-        let outcome =
-            Outcome { status, exit_code: exit_code.filter(|_| stopped_as.is_none()), step: index };
-        let code = exit_code.map_or_else(|| "unknown".into(), |code| code.to_string());
-        lock(&run.log).remark(None, &format!("[{label}] exit code {code}"));
-        run.emit(Event::Ended { label, outcome, after: started.elapsed() });
-        Some(outcome)
     }
 }
