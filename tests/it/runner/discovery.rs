@@ -23,9 +23,9 @@ fn the_walk_enters_neither_home_nor_a_shared_folder_and_leaves_no_worktree() {
     scratch.write("../home/.vscode/tasks.json", "{}");
     assert_eq!(list_from(&scratch, "../home/work")["error"]["code"], "no_project");
 
-    scratch.write("../shared/.vscode/tasks.json", "{}");
-    std::fs::set_permissions(scratch.path("../shared"), PermissionsExt::from_mode(0o1777)).unwrap();
-    assert_eq!(list_from(&scratch, "../shared/work")["error"]["code"], "no_project");
+    scratch.write("../public/.vscode/tasks.json", "{}");
+    std::fs::set_permissions(scratch.path("../public"), PermissionsExt::from_mode(0o1777)).unwrap();
+    assert_eq!(list_from(&scratch, "../public/work")["error"]["code"], "no_project");
 
     scratch.write(".gitignore", ".vscode\n");
     let scratch = scratch.with_git();

@@ -40,13 +40,13 @@ fn what_cannot_be_written_back_is_left_alone() {
 
 #[test]
 fn the_file_behind_a_link_is_replaced_in_one_step_with_its_mode_and_owner() {
-    let scratch = with_file("../shared/tasks.json", BEFORE);
-    let real = scratch.path("../shared/tasks.json");
+    let scratch = with_file("../common/tasks.json", BEFORE);
+    let real = scratch.path("../common/tasks.json");
     fs::set_permissions(&real, Permissions::from_mode(0o640)).unwrap();
     // Only root can give a file away, and only for root is there an owner to lose.
     let _ = chown(&real, Some(1234), Some(1234));
     fs::remove_file(scratch.path(TASKS)).unwrap();
-    symlink("../../shared/tasks.json", scratch.path(TASKS)).unwrap();
+    symlink("../../common/tasks.json", scratch.path(TASKS)).unwrap();
     let (opened_before, old) = (File::open(&real).unwrap(), real.metadata().unwrap());
 
     scratch.cli(&["expose", "t"]).ok();
