@@ -206,7 +206,8 @@ impl Inquiry<'_> {
             (Ending::Passed, None) => {
                 let files = &proof.changed_meanwhile;
                 let next = format!(
-                    "{again} If it writes those files itself, put them in .gitignore first."
+                    "{again} If it changes those files every time, first put them in .gitignore, \
+                     and `git rm --cached` any that git tracks."
                 );
                 short(
                     Reason::Stale,

@@ -8,7 +8,7 @@ use super::input::*;
 use super::session::*;
 use super::*;
 use crate::error::{Code, Front, INVALID_ARGUMENT, Result, TOO_LARGE};
-use crate::store::{Db, Tx, Uid};
+use crate::store::{Db, Event, Tx, Uid};
 use crate::text::{json_len, shorten};
 use crate::tracker::{self, TASK_TERMINAL, Task};
 
@@ -21,6 +21,8 @@ const TEXT: usize = 256 << 10;
 const MAX_CHANGE_BYTES: usize = 1 << 20;
 /// Past this, a result that lists what it made gives only the ids.
 const MAX_ECHO_BYTES: usize = 8000;
+/// The kind of the remark that a reset leaves in a task's history.
+const RESET: &str = "session_reset";
 
 fn optional(name: &str, text: Option<&String>, max_bytes: usize) -> Result<Option<String>> {
     match text.filter(|text| !text.trim().is_empty()) {
@@ -131,6 +133,15 @@ impl Goal {
             return Err(TASK_TERMINAL
                 .error(format!("{} is {}, so a goal would gate nothing", task.name(tx), task.state))
                 .hint("Reopen it first, or leave `task` out."));
+        }
+        if task.is_none()
+            && let Some(held) = rows::task_in_hand(tx)?
+        {
+            let name = Task::at(tx, held)?.name(tx);
+            tx.warn(format!(
+                "This session does not gate {name}, which you hold. If it should, call \
+                 taskguard_reset_session and define the goal again with task=\"{name}\""
+            ));
         }
         let id = new_id("session");
         let (contract, criteria) = (self.contract.clone(), self.criteria.clone());
@@ -321,7 +332,7 @@ pub fn reset(tx: &Tx, given: &ResetSession, front: Front) -> Result<Value> {
         // A cancelled task can be reopened, and its history must then show what is missing.
         if task.state != tracker::State::Done {
             let text = format!("{id} (\"{}\") was {done}", shorten(&session.contract.title, 200));
-            task.change(tx, &[tracker::Change::Remark { kind: "session_reset".into(), text }])?;
+            task.change(tx, &[tracker::Change::Remark { kind: RESET.into(), text }])?;
         }
         if is_gating {
             tx.warn(format!("{name} is no longer gated by this session, and its history says so"));
@@ -331,4 +342,15 @@ pub fn reset(tx: &Tx, given: &ResetSession, front: Front) -> Result<Value> {
         session.change(tx, &[change])?;
     }
     Ok(json!({"sessionId": id, "status": done}))
+}
+
+/// A warning for each session that would gate the task had it not been reset.
+pub fn resets(db: &Db, task: &Task) -> Result<Vec<String>> {
+    let warning = |event: &Event| match event.read() {
+        Ok(tracker::Change::Remark { kind, text }) if kind == RESET => {
+            Some(format!("{text} by {}, so its criteria were not judged", event.actor))
+        }
+        _ => None,
+    };
+    Ok(db.events_of(task.id)?.iter().filter_map(warning).collect())
 }

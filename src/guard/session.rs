@@ -169,7 +169,7 @@ pub enum Change {
     },
     Decided(Decision),
     Accepted(Findings),
-    /// Its task was started again.
+    /// Its task was started again, or finished against the gate.
     Resumed,
     Archived,
     Deleted,

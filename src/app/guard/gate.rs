@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::checks::Checks;
 use super::judge::Judge;
 use crate::app::App;
-
 use crate::error::{Error, Result};
-use crate::guard::session::{Change, Session};
+use crate::guard::session::{Binding, Change, Session};
 use crate::guard::verdict::{Findings, Verdict};
-use crate::guard::{NOT_VERIFIED, rows};
-use crate::store::{Db, Scope, Tx, Uid};
+use crate::guard::{NOT_VERIFIED, rows, rules};
+use crate::store::{Db, RecordId, Scope, Tx, Uid};
 use crate::text::{shorten, within};
 use crate::tracker::{Name, Task};
 
@@ -45,6 +43,8 @@ impl Gate {
         };
         let (verdict, sessions) = verdict_on(app, tx, judge, task)?;
         if !verdict.ready {
+            // This stays only if a person overrides the refusal.
+            withdraw_acceptance(tx, sessions.iter().map(|(session, _)| session))?;
             return Err(refusal(task.name(tx), &verdict));
         }
         let warnings = within(verdict.warnings.iter(), MAX_WARNING_BYTES);
@@ -69,7 +69,7 @@ pub(super) fn verdict_on(
     judge: &Judge,
     task: &Task,
 ) -> Result<(Verdict, Vec<(Session, Findings)>)> {
-    let done_checks = judge.done_checks(app, db, &rows::expected(db, Some(task.id))?)?;
+    let done_checks = judge.done_checks(app, db, &rows::expected(db, task.id)?)?;
     let (mut verdict, mut sessions) = (Verdict::default(), Vec::new());
     for session in Session::of_task(db, task.uid)? {
         let findings = judge.findings(app, db, &session, true)?;
@@ -77,6 +77,7 @@ pub(super) fn verdict_on(
         sessions.push((session, Findings { done_checks: done_checks.clone(), ..findings }));
     }
     verdict.add_done_checks(&done_checks, true);
+    verdict.warnings.extend(rules::resets(db, task)?);
     Ok((verdict, sessions))
 }
 
@@ -102,26 +103,54 @@ fn refusal(task: Name, verdict: &Verdict) -> Error {
 
 /// The caller has just started or resumed `task`. An error leaves it unstarted.
 pub fn started(app: &App, tx: &Tx, task: &Task) -> Result<()> {
-    if tx.scope == Scope::Local {
-        let checks = Checks::at(app, app.worktree_of(task));
-        rows::expect(tx, task.id, &checks.bind_done_checks(app))?;
-    }
     let sessions = Session::of_task(tx, task.uid)?;
-    let mut accepted = sessions.iter().filter(|session| session.accepted.is_some());
+    if tx.scope == Scope::Local {
+        let demands = Demands::on(app, tx.scope, task);
+        demands.remember(tx)?;
+        for session in &sessions {
+            // A goal from another clone is this checkout's work from now on.
+            if session.baseline(tx)?.is_none() {
+                session.set_baseline(tx, &demands.workspace, None)?;
+            }
+        }
+    }
+    withdraw_acceptance(tx, sessions.iter())
+}
+
+/// What the gate once found must not be reported for work that has gone on since.
+fn withdraw_acceptance<'a>(tx: &Tx, sessions: impl Iterator<Item = &'a Session>) -> Result<()> {
+    let mut accepted = sessions.filter(|session| session.accepted.is_some());
     accepted.try_for_each(|session| session.change(tx, &[Change::Resumed]))
+}
+
+/// The doneChecks that a task is under now, and that must still be there when it is finished.
+pub(super) struct Demands {
+    task: RecordId,
+    workspace: PathBuf,
+    checks: Vec<Binding>,
+}
+
+impl Demands {
+    pub fn on(app: &App, scope: Scope, task: &Task) -> Self {
+        // Until it has a branch, runs may be in another task's worktree, whose doneChecks are not its own.
+        let worktree = task.branch.as_ref().and_then(|_| app.worktree_of(task));
+        let checks = Judge::new(app, scope, worktree).checks;
+        Self { task: task.id, checks: checks.bind_done_checks(app), workspace: checks.root }
+    }
+
+    pub fn remember(&self, db: &Db) -> Result<()> {
+        rows::expect(db, self.task, &self.workspace, &self.checks)
+    }
 }
 
 /// Someone is about to finish `tasks`, outside any transaction. A refusal undoes all that its own
 /// transaction wrote, and the doneCheck that refused must not then be one that can be removed.
 pub fn attempted(app: &App, scope: Scope, tasks: &[Task]) {
-    let present =
-        |task: &Task| (task.id, app.judge_of(scope, Some(task)).checks.bind_done_checks(app));
-    let all: Vec<_> = tasks.iter().map(present).filter(|(_, checks)| !checks.is_empty()).collect();
-    if !all.is_empty() {
+    let all: Vec<_> = tasks.iter().map(|task| Demands::on(app, scope, task)).collect();
+    if all.iter().any(|demands| !demands.checks.is_empty()) {
         // If the store cannot be written, the move itself fails and says why.
-        let _ = app.write_unshared(scope, |tx| {
-            all.iter().try_for_each(|(task, checks)| rows::expect(tx, *task, checks))
-        });
+        let _ =
+            app.write_unshared(scope, |tx| all.iter().try_for_each(|demands| demands.remember(tx)));
     }
 }
 

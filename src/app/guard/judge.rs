@@ -3,6 +3,7 @@
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::checks::{self, Checks};
@@ -202,8 +203,16 @@ impl Judge {
         let latest = subject.latest(db)?;
         let run = latest.as_ref().and_then(|proof| app.runs.find(&proof.run_id));
         let tool = definition.tool_name().unwrap_or(&bound.tool);
+        let check = if tool.is_empty() { &definition.title } else { tool };
+        // `taskrig run` takes a label before a tool's name, and that label may be another task's.
+        let is_misleading = app.front == Front::Cli
+            && found.0.find(tool).is_ok_and(|other| !Arc::ptr_eq(&other, definition));
         let inquiry = Inquiry {
-            call: Call { tool, label: &definition.title, arguments: &bound.arguments },
+            call: Call {
+                tool: if is_misleading { "" } else { tool },
+                label: &definition.title,
+                arguments: &bound.arguments,
+            },
             front: app.front,
             definition: &recipe,
             ran_with_other_arguments: latest.is_none() && subject.has_any(db)?,
@@ -212,7 +221,7 @@ impl Judge {
         };
         match inquiry.shortfall(|| self.now(app)) {
             Ok(shortfall) => Ok(Standing {
-                check: inquiry.call.name().into(),
+                check: check.into(),
                 label: definition.title.clone(),
                 shortfall: shortfall.map(|shortfall| self.with_directions(app, shortfall)),
                 is_redefined: recipe != bound.definition,

@@ -5,6 +5,7 @@ use std::path::Path;
 use path_clean::PathClean;
 use serde_json::{Value, json};
 
+use super::gate::Demands;
 use super::judge::Judge;
 use crate::app::App;
 use crate::app::work::Noted;
@@ -62,9 +63,7 @@ impl App {
                 let files = now.as_ref().ok().map(|(snapshot, _)| &snapshot.fingerprint);
                 session.set_baseline(tx, workspace, files)?;
             }
-            if let Some(task) = task {
-                rows::expect(tx, task.id, &judge.checks.bind_done_checks(self))?;
-            }
+            task.iter().try_for_each(|task| Demands::on(self, scope, task).remember(tx))?;
             Ok(result)
         })?;
         if let Some(Ok((_, shelf))) = now {

@@ -1,5 +1,7 @@
 //! The questions about readiness: of one session, of one task, or of all the work in a checkout.
 
+use std::path::PathBuf;
+
 use super::checks;
 use super::gate::verdict_on;
 use super::sessions::task_of;
@@ -11,6 +13,7 @@ use crate::guard::verdict::{Reason, Remaining, Verdict};
 use crate::guard::{SESSION_NOT_FOUND, rows};
 use crate::plan::Plan;
 use crate::store::Scope;
+use crate::text::shorten;
 use crate::tracker::{Name, State, Task};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +37,7 @@ impl App {
                 }
                 _ => {
                     let judge = self.judge_of(db.scope, task.as_ref());
-                    let expected = task.as_ref().map(|task| rows::expected(db, Some(task.id)));
+                    let expected = task.as_ref().map(|task| rows::expected(db, task.id));
                     let mut findings =
                         judge.findings(self, db, &session, scrutiny == Scrutiny::Report)?;
                     findings.done_checks =
@@ -73,27 +76,47 @@ impl App {
 
     /// Every doneCheck, and every session whose work goes on, unless it belongs to another checkout.
     pub fn verify_all(&self) -> Result<Verdict> {
-        self.project()?;
+        let is_shared = self.places()?.git_mode;
         let verdict = self.read(Scope::Local, |db| {
             let (judge, mut verdict) = (self.judge_of(db.scope, None), Verdict::default());
-            let mut is_empty = true;
+            let is_here = |task: Option<Task>, recorded: Option<PathBuf>| {
+                match task.and_then(|task| self.worktree_of(&task)).or(recorded) {
+                    Some(place) => place == judge.checks.root || !place.exists(),
+                    // Nobody worked on it on this machine: it is another clone's, or was imported.
+                    None => !is_shared,
+                }
+            };
+            let (mut is_empty, mut elsewhere) = (true, 0);
             for session in Session::live(db)? {
-                let place = task_of(db, &session)?.and_then(|task| self.worktree_of(&task));
-                let place = place.or(session.baseline(db)?.map(|(workspace, _)| workspace));
-                if !place.is_some_and(|place| place != judge.checks.root && place.exists()) {
-                    verdict.add_session(
-                        &session,
-                        &judge.findings(self, db, &session, false)?,
-                        true,
-                    );
-                    is_empty = false;
+                if !is_here(task_of(db, &session)?, session.baseline(db)?.map(|(place, _)| place)) {
+                    elsewhere += 1;
+                    continue;
+                }
+                let before = verdict.remaining.len();
+                verdict.add_session(&session, &judge.findings(self, db, &session, false)?, true);
+                if verdict.remaining.len() > before {
+                    verdict.warnings.push(format!(
+                        "\"{}\" is not ready. If that work was given up, run `taskrig guard reset {}`",
+                        shorten(&session.contract.title, 200),
+                        session.id
+                    ));
+                }
+                is_empty = false;
+            }
+            if elsewhere > 0 {
+                verdict.warnings.push(format!("Sessions of other checkouts were not judged: {elsewhere}"));
+            }
+            let mut expected = Vec::new();
+            for (task, place, check) in rows::all_expected(db)? {
+                if !expected.contains(&check) && is_here(Task::find(db, task)?, Some(place)) {
+                    expected.push(check);
                 }
             }
-            let done_checks = judge.done_checks(self, db, &rows::expected(db, None)?)?;
+            let done_checks = judge.done_checks(self, db, &expected)?;
             verdict.add_done_checks(&done_checks, true);
             if is_empty && done_checks.is_empty() {
                 verdict.warnings.push(
-                    "Nothing was verified: no session is open and no task has doneCheck".into(),
+                    "Nothing was verified: no session is open here and no task has doneCheck".into(),
                 );
             }
             Ok(verdict)

@@ -81,3 +81,43 @@ fn the_documented_hook_stops_a_push_and_minds_only_its_own_worktree() {
     agent.remove("../fail");
     push("../other").ok();
 }
+
+#[test]
+fn the_next_step_runs_the_check_though_its_tool_is_another_tasks_label() {
+    let other = json!({"label": "test", "type": "shell", "command": "true"});
+    let scratch = project(tasks(json!({"doneCheck": true}), &[other]));
+    let remaining = scratch.json(&["guard", "verify"])["remaining"][0].take();
+    assert_eq!(remaining["id"], "test");
+    assert_eq!(remaining["next"], "Run `taskrig run 'Unit tests'`.");
+    scratch.cli(&["run", "Unit tests"]).ok();
+    scratch.cli(&["guard", "verify"]).ok();
+}
+
+#[test]
+fn verify_names_the_way_past_a_session_that_was_given_up() {
+    let agent = Agent::new();
+    let id = agent.session.as_str().unwrap();
+    let refused = agent.scratch.cli(&["guard", "verify"]);
+    assert_holds(refused.stdout, &["\"CSV export\" is not ready", &format!("guard reset {id}`")]);
+    agent.scratch.cli(&["guard", "reset", id]).ok();
+    agent.scratch.cli(&["guard", "verify"]).ok();
+}
+
+#[test]
+fn another_clones_session_counts_once_its_task_is_started_here() {
+    let (ours, theirs) = (project(tasks(json!({}), &[])), project(tasks(json!({}), &[])));
+    ours.git(&["init", "-q", "--bare", "../remote.git"]);
+    let remote = ours.base.join("remote.git");
+    let join = |clone: &Scratch| {
+        clone.write(".mcp-tasks.edn", "{}");
+        clone.cli(&["git", "init", remote.to_str().unwrap()]).ok();
+    };
+    join(&theirs);
+    let mut agent = Agent::in_project(theirs);
+    agent.client.ok("task_unclaim", json!({"ref": 1}));
+    agent.scratch.cli(&["sync"]).ok();
+    join(&ours);
+    assert_holds(ours.cli(&["guard", "verify"]).ok(), &["other checkouts were not judged: 1"]);
+    ours.cli(&["task", "start", "1"]).ok();
+    assert_eq!(ours.json(&["guard", "verify"])["remaining"][0]["reason"], "not_run");
+}

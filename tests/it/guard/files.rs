@@ -244,3 +244,15 @@ fn a_repository_can_be_judged_where_git_is_not_installed() {
     agent.scratch.write("src/a.txt", "two");
     assert_eq!(verify(), Some(5));
 }
+
+#[test]
+fn a_tracked_file_that_the_check_rewrites_counts_until_the_next_step_is_followed() {
+    let stamp = tool("Unit tests", "echo x >> src/a.txt", json!({"tool": "test"}));
+    let mut agent = Agent::in_project(project(json!([stamp])).with_git());
+    agent.scratch.write(".gitignore", "a.txt\n");
+    agent.passes();
+    assert_has(&agent.is_not_ready("stale")["next"], "git rm --cached");
+    agent.scratch.git(&["rm", "-q", "--cached", "src/a.txt"]);
+    agent.passes();
+    agent.is_ready();
+}

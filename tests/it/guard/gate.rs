@@ -219,3 +219,21 @@ fn a_global_task_is_gated_by_its_sessions_and_by_no_project() {
     assert_code(&client.call("task_done", json!({"ref": "TASK-GLOBAL-1"})), "not_verified");
     client.ok("task_done", json!({"ref": "TASK-GLOBAL-2"}));
 }
+
+#[test]
+fn a_session_that_was_reset_while_its_task_was_cancelled_is_named_at_the_finish() {
+    let mut agent = Agent::new();
+    agent.client.ok("task_cancel", json!({"ref": 1}));
+    agent.guard("reset_session", json!({"mode": "delete"}));
+    agent.client.ok("task_update", json!({"refs": [1], "state": "open"}));
+    assert_has(&agent.done()["warnings"][0], "(\"CSV export\") was deleted by agent");
+}
+
+#[test]
+fn a_goal_that_leaves_out_the_task_in_hand_is_told_so() {
+    let (scratch, mut client) = under_done_check();
+    let goal = json!({"title": "t", "goal": "g"});
+    assert_has(&client.ok("taskguard_define_goal", goal.clone())["warnings"][0], "task=\"TASK-1\"");
+    let mut other = scratch.serve(&["--actor", "other"]);
+    assert_eq!(other.ok("taskguard_define_goal", goal)["warnings"], Value::Null);
+}

@@ -101,3 +101,14 @@ fn a_users_text_stays_text() {
         assert!(shown.contains("forged") && !shown.contains("\u{1b}[2J"), "{shown}");
     }
 }
+
+#[test]
+fn an_override_is_not_reported_as_an_earlier_acceptance() {
+    let mut agent = Agent::new();
+    agent.passes();
+    assert_eq!(agent.done()["state"], "done");
+    agent.client.ok("task_update", json!({"refs": [1], "state": "open"}));
+    agent.scratch.write("src/a.txt", "two");
+    agent.scratch.cli(&["task", "done", "1", "--override"]).ok();
+    assert_holds(agent.read("/done-report"), &["**Not ready:**", "then src/a.txt changed"]);
+}

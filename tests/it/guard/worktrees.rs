@@ -55,3 +55,38 @@ fn a_pass_in_the_main_checkout_does_not_finish_work_that_is_in_a_worktree() {
     agent.scratch.cli(&["guard", "verify", "TASK-1", "--run"]).ok();
     assert_eq!(agent.done()["state"], "done");
 }
+
+/// Gives the tasks.json in `folder` a doneCheck of its own.
+fn add_done_check(scratch: &Scratch, folder: &str) {
+    let lint = tool("lint", "true", json!({"tool": "lint", "doneCheck": true}));
+    scratch.write(format!("{folder}/.vscode/tasks.json"), tasks(json!({}), &[lint]).to_string());
+}
+
+#[test]
+fn a_done_check_in_one_tasks_worktree_binds_neither_the_next_task_nor_the_main_checkout() {
+    let scratch = with_worktrees();
+    let mut client = scratch.serve(&[]);
+    for title in ["Add a linter", "Other"] {
+        client.ok("task_add", json!({"title": title, "description": "x"}));
+    }
+    let worktree = client.ok("task_start", json!({"ref": 1}))["worktree"].take();
+    add_done_check(&scratch, worktree.as_str().unwrap());
+    assert_code(&client.call("task_done", json!({"ref": 1})), "not_verified");
+    scratch.cli(&["guard", "verify"]).ok();
+
+    client.ok("taskguard_define_goal", json!({"title": "t", "goal": "g", "task": 2}));
+    client.ok("task_start", json!({"ref": 2}));
+    assert_eq!(client.call("task_done", json!({"ref": 2}))["state"], "done");
+}
+
+#[test]
+fn a_done_check_is_missed_only_in_the_checkout_that_had_it() {
+    let scratch = project(tasks(json!({}), &[])).with_git();
+    scratch.git(&["worktree", "add", "-q", "../other"]);
+    add_done_check(&scratch, "../other");
+    start_task(&mut scratch.serve(&["-p", "../other"]));
+    scratch.git(&["-C", "../other", "checkout", "."]);
+    scratch.cli(&["guard", "verify"]).ok();
+    let there = scratch.json(&["-p", "../other", "guard", "verify"]);
+    assert_eq!(there["remaining"][0]["reason"], "removed");
+}
