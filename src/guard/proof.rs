@@ -61,15 +61,22 @@ pub struct Proof {
     pub changed_meanwhile: Files,
 }
 
+/// A latest run as it is stored, with when the newest of its subject's runs began.
+pub struct Record(i64, Proof);
+
 impl Subject {
     pub fn new(workspace: &Path, task: String, arguments: Arguments) -> Self {
         Self { workspace: workspace.to_string_lossy().into(), task, arguments }
     }
 
     pub fn latest(&self, db: &Db) -> Result<Option<Proof>> {
-        let sql = "SELECT body FROM proofs WHERE (workspace, task, arguments) = (?, ?, ?)";
-        let found = db.value(sql, (&self.workspace, &self.task, Json(&self.arguments)))?;
-        Ok(found.map(|Json(proof)| proof))
+        Ok(self.record(db)?.map(|Record(_, proof)| proof))
+    }
+
+    fn record(&self, db: &Db) -> Result<Option<Record>> {
+        let sql = "SELECT began, body FROM proofs WHERE (workspace, task, arguments) = (?, ?, ?)";
+        let found = db.row(sql, (&self.workspace, &self.task, Json(&self.arguments)))?;
+        Ok(found.map(|(began, Json(proof))| Record(began, proof)))
     }
 
     /// Whether the task has a record here, with any arguments.
@@ -86,13 +93,25 @@ impl Subject {
         db.run(sql, (&self.workspace, &self.task)).map(drop)
     }
 
-    /// Makes `proof` the latest run, whatever came before.
-    pub fn begin(&self, db: &Db, proof: &Proof, began: i64) -> Result<()> {
+    /// Makes `proof` the latest run, whatever came before, and gives the record that it replaces.
+    pub fn begin(&self, db: &Db, proof: &Proof, began: i64) -> Result<Option<Record>> {
+        let earlier = self.record(db)?;
         let row = (&self.workspace, &self.task, Json(&self.arguments), began, Json(proof));
         db.run("INSERT OR REPLACE INTO proofs VALUES (?, ?, ?, ?, NULL, ?)", row)?;
         let surplus = "DELETE FROM proofs WHERE rowid <= (SELECT max(rowid) FROM proofs) - ?1
                        AND (SELECT count(*) FROM proofs) > ?1";
-        db.run(surplus, [MAX_PROOFS]).map(drop)
+        db.run(surplus, [MAX_PROOFS])?;
+        Ok(earlier)
+    }
+
+    /// Undoes [`Self::begin`], unless another run has been recorded since.
+    pub fn take_back(&self, db: &Db, run_id: &str, earlier: Option<Record>) -> Result<()> {
+        if self.latest(db)?.is_none_or(|latest| latest.run_id != run_id) {
+            return Ok(());
+        }
+        let sql = "DELETE FROM proofs WHERE (workspace, task, arguments) = (?, ?, ?)";
+        db.run(sql, (&self.workspace, &self.task, Json(&self.arguments)))?;
+        earlier.map_or(Ok(()), |Record(began, proof)| self.end(db, &proof, began))
     }
 
     /// Of runs that overlap, a failure always counts, and any other end only if no run began later.

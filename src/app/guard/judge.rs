@@ -217,7 +217,10 @@ impl Judge {
             definition: &recipe,
             ran_with_other_arguments: latest.is_none() && subject.has_any(db)?,
             latest: latest.as_ref(),
-            is_running_here: run.is_some_and(|run| !run.has_ended()),
+            // A task that only depends on the check may go on long after it.
+            is_running_here: run.is_some_and(|run| {
+                !run.has_ended() && run.plan.root().definition.title == definition.title
+            }),
         };
         match inquiry.shortfall(|| self.now(app)) {
             Ok(shortfall) => Ok(Standing {

@@ -7,7 +7,7 @@ use super::checks::{self, Checks};
 use crate::app::App;
 use crate::error::Result;
 use crate::guard::fingerprint::{Files, Snapshot};
-use crate::guard::proof::{Arguments, Ending, FILES_NAMED, Proof, Subject};
+use crate::guard::proof::{Arguments, Ending, FILES_NAMED, Proof, Record, Subject};
 use crate::guard::rows;
 use crate::plan::Plan;
 use crate::run::{Outcome, Run, Status, Witness};
@@ -35,11 +35,19 @@ struct Recorder {
 struct Watch {
     run: Arc<Run>,
     checks: Checks,
-    /// The steps that are checks.
-    steps: Vec<(usize, Subject, Proof)>,
+    steps: Vec<WatchedStep>,
     /// In microseconds, to tell which of two runs began later.
     began: i64,
     before: Result<Snapshot>,
+}
+
+/// A step that is a check.
+struct WatchedStep {
+    index: usize,
+    subject: Subject,
+    proof: Proof,
+    /// The record that this run replaced, which stands again if the step is never reached.
+    earlier: Option<Record>,
 }
 
 impl Recorder {
@@ -95,14 +103,23 @@ impl Witness for Recorder {
             let arguments = found.and_then(|found| checks::plain_arguments(app, found, plan).ok());
             let subject =
                 checks::subject(plan, index, arguments.unwrap_or_else(|| plan.arguments.clone()));
-            steps.push((index, subject, unfinished(app, &run, index)));
+            steps.push(WatchedStep {
+                index,
+                subject,
+                proof: unfinished(app, &run, index),
+                earlier: None,
+            });
         }
         // First of all, so that whatever goes wrong from here on, an earlier pass no longer counts.
         let began = jiff::Timestamp::now().as_microsecond();
-        if let Some((_, subject, proof)) =
-            steps.last().filter(|step| step.0 == plan.steps.len() - 1)
-        {
-            app.write_unshared(Scope::Local, |tx| subject.begin(tx, proof, began))?;
+        // A server or a watcher may never end, and must not hold up the checks that it depends on.
+        if !run.is_background() {
+            app.write_unshared(Scope::Local, |tx| {
+                for step in &mut steps {
+                    step.earlier = step.subject.begin(tx, &step.proof, began)?;
+                }
+                Ok(())
+            })?;
         }
         let before = app.snapshot(&checks, None).map(|(snapshot, _)| snapshot);
         self.watch = Some(Watch { run, checks, steps, began, before });
@@ -112,12 +129,14 @@ impl Witness for Recorder {
     fn end(&mut self, outcome: Outcome, duration: Duration) -> Result<()> {
         let (app, Some(watch)) = (&self.app, self.watch.take()) else { return Ok(()) };
         let Watch { run, checks, steps, began, before } = watch;
-        let mut ended = Vec::new();
-        for (index, subject, proof) in steps {
+        let (mut ended, mut unreached) = (Vec::new(), Vec::new());
+        for WatchedStep { index, subject, proof, earlier } in steps {
             if let Some((status, exit_code)) = ending(&run, index, outcome) {
                 let is_whole_run = index == run.plan.steps.len() - 1;
                 let duration_ms = is_whole_run.then_some(duration.as_millis() as u64);
                 ended.push((subject, Proof { status, exit_code, duration_ms, ..proof }));
+            } else {
+                unreached.push((subject, earlier));
             }
         }
         let has_passed = |proof: &Proof| proof.status == Ending::Passed;
@@ -130,6 +149,9 @@ impl Witness for Recorder {
             Result::Ok((unchanged, changed))
         });
         app.write_unshared(Scope::Local, |tx| {
+            for (subject, earlier) in unreached {
+                subject.take_back(tx, &run.id, earlier)?;
+            }
             for (subject, mut proof) in ended {
                 if has_passed(&proof) {
                     let Some(Ok(files)) = &files else { continue };
@@ -175,8 +197,10 @@ fn ending(run: &Run, index: usize, of_run: Outcome) -> Option<(Ending, Option<i3
         // A task with `values` or `inputs` of its own changes what its dependencies run.
         let asker = &plan.root().definition.mcp;
         let is_as_defined = asker.values.is_empty() && asker.inputs.is_empty();
-        let passed = outcomes[index].filter(|own| own.status == Status::Passed && is_as_defined);
-        needed.find(|step| matches!(step.status, Status::Failed | Status::TimedOut)).or(passed)?
+        let own = outcomes[index].filter(|own| {
+            is_as_defined && matches!(own.status, Status::Passed | Status::Cancelled)
+        });
+        needed.find(|step| matches!(step.status, Status::Failed | Status::TimedOut)).or(own)?
     };
     let status = match outcome.status {
         Status::Passed => Ending::Passed,

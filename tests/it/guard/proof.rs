@@ -260,3 +260,31 @@ fn a_run_that_is_nobodys_check_takes_no_fingerprint_and_makes_no_database() {
     agent.passes();
     assert!(snapshots.exists());
 }
+
+#[test]
+fn an_old_pass_does_not_count_while_or_after_the_check_runs_as_a_dependency() {
+    let mut ci = tool("ci", "true", json!({"tool": "ci"}));
+    ci["dependsOn"] = json!(["Unit tests", "slow"]);
+    let slow = tool("slow", "while [ -e ../slow ]; do sleep 0.01; done", json!({"tool": "slow"}));
+    let mut agent = Agent::in_project(project(tasks(json!({}), &[ci, slow])));
+    let start_ci = |agent: &mut Agent, files: &[&str]| {
+        agent.passes();
+        agent.remove("../started");
+        files.iter().for_each(|file| agent.scratch.write(file, ""));
+        let call = agent.client.begin("ci", json!({}));
+        wait_until("the check to start", || agent.scratch.path("../started").exists());
+        call
+    };
+    let call = start_ci(&mut agent, &["../slow", "../fail"]);
+    assert_eq!(agent.is_not_ready("not_run")["next"], "Call test() again.");
+    agent.remove("../slow");
+    assert_eq!(agent.client.result(call)["status"], "failed");
+    agent.is_not_ready("failed");
+
+    agent.remove("../fail");
+    let call = start_ci(&mut agent, &["../hold"]);
+    let run = agent.guard("get_status", json!({}))["evidence"][0]["runId"].take();
+    agent.client.call("run_stop", json!({"runId": run}));
+    assert_eq!(agent.client.result(call)["status"], "cancelled");
+    assert_has(&agent.is_not_ready("not_run")["message"], "cancelled");
+}
