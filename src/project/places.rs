@@ -53,8 +53,9 @@ fn has_task_files(tasks_dir: &Path) -> bool {
     [QUEUE, ARCHIVE].iter().any(|name| tasks_dir.join(name).exists())
 }
 
-fn has_database(folder: &Path) -> bool {
-    folder.join(DATABASE).exists()
+/// True also if the folder is there and can't be looked into: that must be an error, not an empty list.
+pub fn has_database(folder: &Path) -> bool {
+    folder.join(DATABASE).try_exists().unwrap_or_else(|_| folder.is_dir())
 }
 
 /// The user's own folder, with the global store.
@@ -68,6 +69,11 @@ pub fn data_dir() -> Result<PathBuf> {
 impl Places {
     /// `named` is `--tasks-dir`, as an absolute path. Without it and a project there is no place.
     pub fn find(project: Option<&Project>, named: Option<&Path>) -> Result<Option<Self>> {
+        let project = project.map(as_it_is_now);
+        let project = project.as_ref();
+        if named.is_none() {
+            project.map_or(Ok(()), refuse_if_gone)?;
+        }
         let Some(start) = project.map(in_main_worktree).or(named.map(Path::to_owned)) else {
             return Ok(None);
         };
@@ -117,6 +123,23 @@ impl Places {
                 .hint("Run `taskrig git init [REMOTE]`, or set :use-git? false.")
         })
     }
+}
+
+/// A repository may have been made or removed since a server started, and it must agree with the
+/// commands on where the database is.
+fn as_it_is_now(Project { root, git }: &Project) -> Project {
+    let git = git.clone().filter(|git| git.common_dir.exists());
+    Project { git: git.or_else(|| GitLayout::find(root)), root: root.clone() }
+}
+
+/// A write would make the folder again, with an empty store. The tasks of a linked worktree outlive it.
+fn refuse_if_gone(Project { root, git }: &Project) -> Result<()> {
+    if root.is_dir() || git.as_ref().is_some_and(GitLayout::is_linked_worktree) {
+        return Ok(());
+    }
+    Err(NO_PROJECT
+        .error(format!("The project's folder {} was deleted or moved", root.display()))
+        .hint("Put it back, or start taskrig again where the project is now."))
 }
 
 /// The project's root as the main worktree has it. A bare repository stands in for that itself.

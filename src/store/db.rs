@@ -119,17 +119,27 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     }
 }
 
+pub(super) fn busy() -> Error {
+    STORE_BUSY
+        .error("Another process has held the task store for too long. Nothing was changed")
+        .hint("Try again.")
+}
+
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         let unusable = || UNUSABLE_DATABASE.error(cause.to_string());
         match cause.sqlite_error_code() {
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => STORE_BUSY
-                .error("Another process has held the task store for too long. Nothing was changed")
-                .hint("Try again."),
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => busy(),
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => unusable().hint(
                 "Move the damaged file away. In git mode it is then rebuilt; otherwise import your latest export.",
             ),
             Some(ErrorCode::DiskFull) => unusable().hint("Free some disk space and try again."),
+            Some(ErrorCode::SystemIoFailure) => {
+                unusable().hint("The disk may be full. Free some space and try again.")
+            }
+            Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+                unusable().hint(super::open::NEEDS_ACCESS)
+            }
             _ => unusable(),
         }
     }

@@ -6,10 +6,12 @@ mod event;
 mod lock;
 mod log;
 mod open;
+mod pool;
 mod time;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
@@ -17,11 +19,11 @@ pub use db::{Db, Json};
 pub use event::{Event, RecordId, Uid};
 pub use lock::Lock;
 pub use log::Tx;
-pub use open::ignore_in_git;
+pub use open::{ignore_in_git, make_folder};
 pub use time::{Span, Time};
 
-use crate::error::Result;
-use crate::project::places::DATABASE;
+use crate::error::{Error, Result};
+use crate::project::places::{self, DATABASE};
 
 crate::codes! {
     UNUSABLE_DATABASE = "unusable_database", Environment;
@@ -70,9 +72,9 @@ pub struct Caller {
 
 pub struct Store {
     path: PathBuf,
-    scope: Scope,
+    pub scope: Scope,
     schema: &'static Schema,
-    idle: Mutex<Vec<Connection>>,
+    pool: pool::Pool,
     /// This process's writers queue here, and need not poll SQLite's lock.
     turn: Mutex<()>,
 }
@@ -81,7 +83,7 @@ impl Store {
     /// Touches no file.
     pub fn new(folder: &Path, scope: Scope, schema: &'static Schema) -> Self {
         let path = folder.join(DATABASE);
-        Self { path, scope, schema, idle: Mutex::default(), turn: Mutex::default() }
+        Self { path, scope, schema, pool: pool::Pool::default(), turn: Mutex::default() }
     }
 
     pub fn path(&self) -> &Path {
@@ -93,7 +95,13 @@ impl Store {
     }
 
     pub fn exists(&self) -> bool {
-        self.path.exists()
+        places::has_database(self.folder())
+    }
+
+    /// The database that this process was using, if someone has deleted or replaced its file.
+    pub fn take_lost(&self) -> Option<Lost> {
+        let connection = self.pool.take_moved()?;
+        Some(Lost { connection, path: self.path.clone(), scope: self.scope })
     }
 
     /// Runs `query` on one snapshot. A store that was never written reads as empty.
@@ -101,7 +109,12 @@ impl Store {
         if !self.exists() {
             return query(&Db::new(&open::empty(self.schema)?, self.scope, caller));
         }
-        self.transact(TransactionBehavior::Deferred, |snapshot| {
+        let (mut loan, mut at_rest) = (self.pool.borrow(), None);
+        let connection = loan.connection(|| self.connect()).or_else(|error| {
+            at_rest = open::at_rest(&self.path, self.schema);
+            at_rest.as_ref().ok_or(error)
+        });
+        self.transact(connection, TransactionBehavior::Deferred, |snapshot| {
             query(&Db::new(&snapshot, self.scope, caller))
         })
     }
@@ -118,44 +131,60 @@ impl Store {
         caller: &Caller,
         change: impl FnOnce(&Tx) -> Result<(T, bool)>,
     ) -> Result<T> {
-        let _turn = held(&self.turn);
-        self.transact(TransactionBehavior::Immediate, |transaction| {
-            let db = Db::new(&transaction, self.scope, caller);
-            let (value, keep) = change(&Tx::new(db, self.schema))?;
-            if keep {
-                transaction.commit()?;
-            }
-            Ok(value)
-        })
+        let (asked, _turn) = (Instant::now(), held(&self.turn));
+        // Otherwise each of a queue would wait in full for a process that is stuck.
+        if asked.elapsed() > open::PATIENCE {
+            return Err(db::busy());
+        }
+        let mut loan = self.pool.borrow();
+        self.transact(
+            loan.connection(|| self.connect()),
+            TransactionBehavior::Immediate,
+            |transaction| {
+                let db = Db::new(&transaction, self.scope, caller);
+                let (value, keep) = change(&Tx::new(db, self.schema))?;
+                if keep {
+                    transaction.commit()?;
+                }
+                Ok(value)
+            },
+        )
     }
 
     fn transact<T>(
         &self,
+        connection: Result<&Connection>,
         behavior: TransactionBehavior,
         work: impl FnOnce(Transaction) -> Result<T>,
     ) -> Result<T> {
         let attempt = || {
-            let connection = self.connection()?;
-            let result = Transaction::new_unchecked(&connection, behavior)
-                .map_err(Into::into)
-                .and_then(|transaction| {
-                    // A newer program may have migrated the file since this connection was opened.
-                    open::version(&transaction, self.schema)?;
-                    work(transaction)
-                });
-            held(&self.idle).push(connection);
-            result
+            let transaction = Transaction::new_unchecked(connection?, behavior)?;
+            // A newer program may have migrated the file since this connection was opened.
+            open::version(&transaction, self.schema)?;
+            work(transaction)
         };
-        attempt().map_err(|error| match error.code() {
+        attempt().map_err(|error: Error| match error.code() {
             UNUSABLE_DATABASE | SCHEMA_TOO_NEW => error.at(self.path.display()),
             _ => error,
         })
     }
 
-    fn connection(&self) -> Result<Connection> {
-        // What is written to a file that someone deleted would be lost without a sign.
-        let idle = std::iter::from_fn(|| held(&self.idle).pop()).find(|c| !open::has_moved(c));
-        idle.map_or_else(|| open::connect(&self.path, self.schema), Ok)
+    fn connect(&self) -> Result<Connection> {
+        open::connect(&self.path, self.schema)
+    }
+}
+
+/// A database whose file is gone. It can still be read for as long as this is kept.
+pub struct Lost {
+    connection: Connection,
+    pub path: PathBuf,
+    pub scope: Scope,
+}
+
+impl Lost {
+    pub fn read<T>(&self, caller: &Caller, query: impl FnOnce(&Db) -> Result<T>) -> Result<T> {
+        let snapshot = self.connection.unchecked_transaction()?;
+        query(&Db::new(&snapshot, self.scope, caller))
     }
 }
 

@@ -5,26 +5,27 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior, ffi};
 
 use super::{CANNOT_CREATE_DIRECTORY, Lock, SCHEMA_TOO_NEW, Schema, UNUSABLE_DATABASE};
 use crate::error::{Error, Result};
+use crate::project::places::has_database;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+pub const PATIENCE: Duration = Duration::from_secs(30);
+pub const NEEDS_ACCESS: &str =
+    "Give this user write access to that folder and its files, or name another with --tasks-dir.";
 
 pub fn connect(path: &Path, schema: &Schema) -> Result<Connection> {
-    if path.exists() {
+    let folder = path.parent().unwrap_or(path);
+    if has_database(folder) {
         let connection = configured(path, OpenFlags::empty())?;
         if version(&connection, schema)? == schema.migrations.len() {
             return Ok(connection);
         }
     }
-    let folder = path.parent().unwrap_or(path);
-    fs::create_dir_all(folder).map_err(|cause| {
-        CANNOT_CREATE_DIRECTORY.error(format!("Cannot create {}: {cause}", folder.display()))
-    })?;
-    ignore_in_git(folder)?;
+    make_folder(folder)?;
     // SQLite does not wait for other processes while it changes to WAL mode.
     let _lock = Lock::take(&folder.join("setup.lock"), PATIENCE, PATIENCE)?;
     if !path.exists() {
@@ -46,6 +47,29 @@ pub fn connect(path: &Path, schema: &Schema) -> Result<Connection> {
     connection.pragma_update(None, "journal_mode", "WAL")?;
     migrate(&connection, schema, found)?;
     Ok(connection)
+}
+
+/// The file for one read, where the disk is full or read-only and SQLite cannot make its index of
+/// the write-ahead log. That is sound only if the log is empty.
+pub fn at_rest(path: &Path, schema: &Schema) -> Option<Connection> {
+    if fs::metadata(path.with_extension("db-wal")).is_ok_and(|log| log.len() > 0) {
+        return None;
+    }
+    let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+    let connection = Connection::open_with_flags(format!("file:{name}?immutable=1"), flags).ok()?;
+    connection.pragma_update(None, "temp_store", "MEMORY").ok()?;
+    (version(&connection, schema).ok()? == schema.migrations.len()).then_some(connection)
+}
+
+/// Makes the folder of a store, which git then ignores.
+pub fn make_folder(folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder).map_err(|cause| {
+        CANNOT_CREATE_DIRECTORY
+            .error(format!("Cannot create {}: {cause}", folder.display()))
+            .hint("Make the folder above it writable, or name another with --tasks-dir.")
+    })?;
+    ignore_in_git(folder)
 }
 
 /// A store with nothing in it, in memory.

@@ -31,6 +31,7 @@ const fn text(name: &'static str, blank: Code, max_bytes: usize) -> Text {
 pub const TITLE: Text = text("title", INVALID_TITLE, LINE);
 pub const DESCRIPTION: Text = text("description", INVALID_DESCRIPTION, LONG);
 pub const DESIGN: Text = text("design", INVALID_ARGUMENT, LONG);
+pub const META: Text = text("meta", INVALID_ARGUMENT, LONG);
 pub const COMMENT: Text = text("comment", COMMENT_REQUIRED, LONG);
 pub const CLAIM: Text = text("claim", INVALID_CLAIM, LONG);
 pub const PROOF: Text = text("proof", INVALID_PROOF, LONG);
@@ -61,8 +62,8 @@ impl Text {
     }
 
     /// For a text that replaces a stored one, whose end must not be lost to a round trip.
-    pub fn refuse_cut(&self, text: &Option<String>) -> Result<()> {
-        if text.as_ref().is_some_and(|text| text.contains(CUT_MARK)) {
+    pub fn refuse_cut(&self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        if texts.into_iter().any(|text| text.as_ref().contains(CUT_MARK)) {
             let name = self.name;
             return Err((self.blank)
                 .error(format!("The new {name} holds the mark of a text that was cut"))
@@ -101,7 +102,7 @@ pub fn at_most<T>(limit: usize, items: &[T], what: &str) -> Result<()> {
 
 /// The task files hold only strings, so any other value is kept as its JSON.
 pub fn meta(given: Map<String, Value>) -> Result<BTreeMap<String, String>> {
-    if json_len(&given) > LONG {
+    if json_len(&given) > META.max_bytes {
         return Err(TOO_LARGE.error(format!("The meta map is over the limit of {LONG} bytes")));
     }
     let entry = |(key, value)| match value {

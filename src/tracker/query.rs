@@ -27,11 +27,6 @@ pub struct Place {
 }
 
 impl Place {
-    pub fn of_task(db: &Db, task: &Task) -> Self {
-        let (rank, time) = (task.priority as i64, task.created_at.0);
-        Self { rank, time, number: task.number, scope: Reverse(db.scope) }
-    }
-
     pub fn of_fact(db: &Db, fact: &Fact) -> Self {
         Self { rank: 0, time: fact.created_at.0, number: fact.number, scope: Reverse(db.scope) }
     }
@@ -68,6 +63,25 @@ pub enum Order {
     Best,
     LatestClaim,
     OldestClaim,
+}
+
+impl Order {
+    fn keys(self) -> [&'static str; 2] {
+        match self {
+            Self::Best => ["t.rank", "t.created_at"],
+            Self::LatestClaim => ["coalesce(t.claimed_at, 0)", "t.rank"],
+            Self::OldestClaim => ["-t.claimed_at", "t.rank"],
+        }
+    }
+
+    /// Where the task stands in this order, whether or not a list has it.
+    pub fn place(self, db: &Db, name: Name) -> Result<Place> {
+        let [rank, time] = self.keys();
+        let sql = format!("SELECT coalesce({rank}, 0), {time}, t.number FROM tasks t WHERE id = ?");
+        let row = db.row(&sql, [name.resolve(db)?])?;
+        let (rank, time, number) = row.ok_or_else(|| name.not_found())?;
+        Ok(Place { rank, time, number, scope: Reverse(db.scope) })
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -165,12 +179,7 @@ impl TaskFilter {
         if let Some(text) = &self.text {
             search::narrow(&mut c, text, self.in_comments);
         }
-        let order = match self.order {
-            Order::Best => ["t.rank", "t.created_at"],
-            Order::LatestClaim => ["coalesce(t.claimed_at, 0)", "t.rank"],
-            Order::OldestClaim => ["-t.claimed_at", "t.rank"],
-        };
-        c.run(db, "tasks", order, page)
+        c.run(db, "tasks", self.order.keys(), page)
     }
 
     pub fn best(&self, db: &Db) -> Result<Option<(Place, RecordId)>> {

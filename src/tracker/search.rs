@@ -22,8 +22,13 @@ fn fold(text: &str) -> String {
     let folded = if text.is_ascii() {
         text.to_ascii_lowercase()
     } else {
-        // The dot is what is left of the Turkish İ.
-        text.nfkd().default_case_fold().nfkc().collect::<String>().replace("i\u{307}", "i")
+        // In Turkish the capital of i is İ, which folds to i and a dot, and that of ı is I.
+        text.nfkd()
+            .default_case_fold()
+            .nfkc()
+            .collect::<String>()
+            .replace("i\u{307}", "i")
+            .replace('ı', "i")
     };
     folded.replace('\0', " ")
 }

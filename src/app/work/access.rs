@@ -4,13 +4,13 @@ use std::fs;
 use std::sync::Arc;
 
 use super::keeper::Keeper;
-use super::{Noted, Notes};
+use super::{Noted, Notes, transfer};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::guard;
 use crate::project::places::{self, MADE_BY, Places};
-use crate::project::{self, Project};
-use crate::store::{self, Caller, Db, Schema, Scope, Store, Tx, held};
+use crate::project::{self, GitLayout, Project};
+use crate::store::{self, Caller, Db, Lost, Schema, Scope, Store, Tx, held};
 use crate::sync::{self, Folder, GIT_MODE_OFF, Synced};
 use crate::tracker::words::Scopes;
 use crate::tracker::{self, FACT_RENAMED, TASK_RENAMED, names};
@@ -20,15 +20,25 @@ static SCHEMA: Schema = Schema {
     kinds: &[tracker::TASKS, tracker::FACTS, tracker::LABELS, guard::SESSIONS],
 };
 
+/// A store as it was last found.
+#[derive(Default)]
+pub(super) struct Slot {
+    store: Option<Arc<Store>>,
+    /// What it was before its file was deleted, until a call has reported that.
+    lost: Option<Lost>,
+}
+
 /// A store, and for the local one what surrounds it.
 pub(super) struct Site {
     pub store: Arc<Store>,
     places: Option<Places>,
+    has_loss_to_report: bool,
 }
 
 impl Site {
     fn is_empty(&self) -> bool {
-        !self.store.exists()
+        !self.has_loss_to_report
+            && !self.store.exists()
             && !self
                 .places
                 .as_ref()
@@ -75,6 +85,7 @@ impl App {
         mut change: impl FnMut(&Tx) -> Result<T>,
     ) -> Result<Noted<T>> {
         let (site, caller) = (self.site(scope)?, self.work.caller(session)?);
+        self.report_loss(&site, &caller)?;
         let is_new = !site.store.exists();
         let (keeper, change) = (Keeper::new(self), |tx: &Tx| Ok(Noted::of(tx, change(tx)?)));
         let result = match site.folder(&keeper)? {
@@ -142,6 +153,7 @@ impl App {
         query: impl FnOnce(&Db) -> Result<T>,
     ) -> Result<Noted<T>> {
         let caller = self.work.caller(None)?;
+        self.report_loss(site, &caller)?;
         let (keeper, query) = (Keeper::new(self), |db: &Db| Ok(Noted::of(db, query(db)?)));
         let result = match site.folder(&keeper)? {
             None => site.store.read(&caller, query),
@@ -185,15 +197,27 @@ impl App {
             None => places::data_dir()?,
         };
         let slot = &mut held(&self.work.stores)[scope as usize];
-        slot.take_if(|store| store.folder() != folder);
-        let store = slot.get_or_insert_with(|| Arc::new(Store::new(&folder, scope, &SCHEMA)));
-        Ok(Site { store: Arc::clone(store), places })
+        let lost = slot.store.as_ref().and_then(|store| store.take_lost());
+        // In git mode the journals have it all, and the database is rebuilt from them.
+        if lost.is_some() && !places.as_ref().is_some_and(|places| places.git_mode) {
+            slot.lost = lost;
+        }
+        slot.store.take_if(|store| store.folder() != folder);
+        let store = slot.store.get_or_insert_with(|| Arc::new(Store::new(&folder, scope, &SCHEMA)));
+        Ok(Site { store: Arc::clone(store), places, has_loss_to_report: slot.lost.is_some() })
+    }
+
+    /// Fails once after the database was deleted: from then on the caller's ids mean other tasks.
+    fn report_loss(&self, site: &Site, caller: &Caller) -> Result<()> {
+        let lost = held(&self.work.stores)[site.store.scope as usize].lost.take();
+        lost.map_or(Ok(()), |lost| Err(transfer::rescue(&lost, site.store.folder(), caller)))
     }
 
     /// Notes which folder of the checkout made a new database, so that a config that is later added
     /// to that folder finds it again.
     fn sign(&self, site: &Site) {
-        if let (Some(Project { root, git: Some(git) }), Some(_)) = (&self.project, &site.places)
+        if let (Some(Project { root, .. }), Some(_)) = (&self.project, &site.places)
+            && let Some(git) = GitLayout::find(root)
             && let Ok(inner) = root.strip_prefix(&git.top)
         {
             let _ =

@@ -38,7 +38,7 @@ impl App {
     }
 
     pub fn revise_fact(&self, fact: &Ref, claim: String, session: &Session) -> Changed {
-        input::CLAIM.refuse_cut(&Some(claim.clone()))?;
+        input::CLAIM.refuse_cut([&claim])?;
         let claim = input::CLAIM.required(claim)?;
         self.change_fact(fact, session, |tx, fact| fact.revise(tx, &claim))
     }

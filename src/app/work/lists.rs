@@ -131,9 +131,7 @@ impl App {
                 return Err(name.not_found());
             }
         }
-        let place = |name: Name| {
-            self.read(name.scope, |db| Ok(Place::of_task(db, &Task::named(db, name)?)))
-        };
+        let place = |name: Name| self.read(name.scope, |db| filter.order.place(db, name));
         let after = paging.after.as_ref().map(|after| place(after.task()?)).transpose()?;
         let page = paging.page(after.map(|after| after.value))?;
         let shares = self.read_each(scopes, |db| Share::load(db, filter.run(db, page)?, &view))?;

@@ -13,7 +13,7 @@ pub mod tasks;
 pub mod transfer;
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use serde::Serialize;
 
@@ -21,7 +21,7 @@ use super::Options;
 use crate::error::{Error, Front, Result};
 use crate::project::Project;
 use crate::project::places::Places;
-use crate::store::{Caller, Db, Store, Time, Uid};
+use crate::store::{Caller, Db, Time, Uid};
 use crate::tracker::input;
 
 pub struct Work {
@@ -31,8 +31,8 @@ pub struct Work {
     session: Option<String>,
     /// `--tasks-dir`, made absolute.
     named_dir: Option<PathBuf>,
-    /// The local store and the global one, as they were last found.
-    stores: Mutex<[Option<Arc<Store>>; 2]>,
+    /// The local store and the global one.
+    stores: Mutex<[access::Slot; 2]>,
     holdings: Mutex<Vec<branches::Holding>>,
 }
 

@@ -147,6 +147,7 @@ impl App {
         input::TITLE.refuse_cut(&edit.title)?;
         input::DESCRIPTION.refuse_cut(&edit.description)?;
         input::DESIGN.refuse_cut(&edit.design)?;
+        input::META.refuse_cut(edit.meta.iter().flat_map(|meta| meta.values()))?;
         let keeper = match edit.state {
             Some(State::Done) => Keeper::for_finishing(self, scope, &names, update.override_gate)?,
             Some(State::InProgress) => Keeper::for_starting(self, scope)?,

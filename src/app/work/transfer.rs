@@ -1,6 +1,8 @@
 //! Export and import. Our own export is the event log, so it loses nothing.
 
-use std::io::{self, Write};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -8,8 +10,8 @@ use serde_json::Value;
 
 use super::Noted;
 use crate::app::App;
-use crate::error::{IO, Result};
-use crate::store::{Db, Event, SCHEMA_TOO_NEW, Scope};
+use crate::error::{Error, INVALID_ARGUMENT, IO, Result};
+use crate::store::{self, Caller, Db, Event, Lost, SCHEMA_TOO_NEW, Scope, UNUSABLE_DATABASE};
 use crate::tracker::{INVALID_DUMP_COLUMN, INVALID_IMPORT_JSON, corvee, merge};
 
 crate::codes! {
@@ -47,24 +49,12 @@ struct Export {
 }
 
 impl App {
-    /// One JSON object, with an event on each line.
     pub fn export(&self, scope: Scope, out: &mut dyn Write) -> Result<Noted<Counts>> {
-        let failed = |cause: io::Error| IO.error(format!("Cannot write the export: {cause}"));
-        self.read(scope, |db| {
-            let head = format!(
-                r#""format":"{FORMAT}","schema_version":{VERSION},"exported_at":"{}""#,
-                db.now
-            );
-            write!(out, "{{{head},\"events\":[").map_err(failed)?;
-            let mut separator = "\n";
-            db.each_event("ORDER BY e.clock, e.uid", [], |event| {
-                out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())
-                    .map_err(failed)?;
-                serde_json::to_writer(&mut *out, &event).map_err(|cause| failed(cause.into()))
-            })?;
-            out.write_all(b"\n]}\n").and_then(|()| out.flush()).map_err(failed)?;
-            Counts::of(db)
-        })
+        self.read(scope, |db| write(db, out))
+    }
+
+    pub fn export_to(&self, scope: Scope, path: &Path) -> Result<Noted<Counts>> {
+        self.read(scope, |db| save(db, path))
     }
 
     /// Fills an empty store from an export of ours or of corvee's.
@@ -106,6 +96,64 @@ impl App {
             Counts::of(tx)
         })
     }
+}
+
+/// Saves what can still be read of a deleted database in `folder`, and gives the error that says so.
+pub(super) fn rescue(lost: &Lost, folder: &Path, caller: &Caller) -> Error {
+    let path = folder.join(format!("rescued-{}.json", caller.began.0));
+    let saved = store::make_folder(folder).and_then(|()| lost.read(caller, |db| save(db, &path)));
+    let outcome = match saved {
+        Ok(_) => format!(
+            "What it held was saved. To restore it, run `taskrig import {}{}` before anything is added.",
+            if lost.scope == Scope::Global { "--scope global " } else { "" },
+            path.display()
+        ),
+        Err(error) => format!("What it held could not be saved: {}.", error.message()),
+    };
+    let old = lost.path.display();
+    UNUSABLE_DATABASE
+        .error(format!(
+            "{old} was deleted or replaced while it was in use. This call changed nothing"
+        ))
+        .hint(format!("{outcome} Until then, the ids that you know may name other tasks."))
+}
+
+/// An export that fails, or that has nothing in it, must not cost the one that it was to replace.
+fn save(db: &Db, path: &Path) -> Result<Counts> {
+    let cannot = |cause| Error::io("write", path, cause);
+    let old = fs::metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return write(db, &mut BufWriter::new(File::create(path).map_err(cannot)?));
+    }
+    let real = dunce::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(cannot)?;
+    let file = tempfile::NamedTempFile::new_in(real.with_file_name("")).map_err(cannot)?;
+    let counts = write(db, &mut BufWriter::new(&file))?;
+    if let Some(old) = old {
+        if counts.events == 0 && old.len() > file.as_file().metadata().map_err(cannot)?.len() {
+            return Err(INVALID_ARGUMENT
+                .error(format!("The store is empty and {} is not, so it was kept", path.display()))
+                .hint("Restore the store with `taskrig import`, or export to another file."));
+        }
+        file.as_file().set_permissions(old.permissions()).map_err(cannot)?;
+    }
+    file.as_file().sync_all().map_err(cannot)?;
+    file.persist(real).map_err(|failure| cannot(failure.error))?;
+    Ok(counts)
+}
+
+/// One JSON object, with an event on each line.
+fn write(db: &Db, out: &mut dyn Write) -> Result<Counts> {
+    let failed = |cause: io::Error| IO.error(format!("Cannot write the export: {cause}"));
+    let head =
+        format!(r#""format":"{FORMAT}","schema_version":{VERSION},"exported_at":"{}""#, db.now);
+    write!(out, "{{{head},\"events\":[").map_err(failed)?;
+    let mut separator = "\n";
+    db.each_event("ORDER BY e.clock, e.uid", [], |event| {
+        out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes()).map_err(failed)?;
+        serde_json::to_writer(&mut *out, &event).map_err(|cause| failed(cause.into()))
+    })?;
+    out.write_all(b"\n]}\n").and_then(|()| out.flush()).map_err(failed)?;
+    Counts::of(db)
 }
 
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {

@@ -22,6 +22,7 @@ const FIELDS: &[&str] = &[
 pub enum Command {
     /// Record a fact (`-` reads stdin)
     Add {
+        /// What is true
         claim: String,
         /// How it was checked, which makes it verified
         #[arg(long, allow_hyphen_values = true)]
@@ -35,6 +36,7 @@ pub enum Command {
     List(Filters),
     /// Find facts that have all these words
     Search {
+        /// Words, or parts of words, in any order
         text: String,
         /// Look in proofs too
         #[arg(long)]
@@ -44,11 +46,13 @@ pub enum Command {
     },
     /// Show facts with their history
     Show {
+        /// Such as FACT-7, or just 7
         #[arg(required = true)]
         ids: Vec<Ref>,
     },
     /// Confirm a fact
     Verify {
+        /// Such as FACT-7, or just 7
         id: Ref,
         /// How it was checked
         #[arg(long, allow_hyphen_values = true)]
@@ -56,20 +60,32 @@ pub enum Command {
     },
     /// Mark a fact as in doubt
     Unverify {
+        /// Such as FACT-7, or just 7
         id: Ref,
+        /// Why it is in doubt
         #[arg(long)]
         note: Option<String>,
     },
     /// Correct a fact's text, which makes it unverified
-    Revise { id: Ref, text: String },
+    Revise {
+        /// Such as FACT-7, or just 7
+        id: Ref,
+        /// The new text
+        text: String,
+    },
     /// Withdraw a fact that is false
     Retract {
+        /// Such as FACT-7, or just 7
         id: Ref,
+        /// Why it is false
         #[arg(long)]
         reason: Option<String>,
     },
     /// Erase a retracted fact for good
-    Delete { id: Ref },
+    Delete {
+        /// Such as FACT-7, or just 7
+        id: Ref,
+    },
 }
 
 #[derive(clap::Args)]
@@ -80,6 +96,7 @@ pub struct Filters {
     /// unverified, verified or retracted
     #[arg(long)]
     status: Option<String>,
+    /// The facts that this actor verified
     #[arg(long, value_name = "ACTOR")]
     verified_by: Option<String>,
     /// Verified longer ago than this [default: 4h]

@@ -9,7 +9,7 @@ use super::args::{self, Format, OneScope, Printer};
 use crate::app::App;
 use crate::app::work::transfer::Counts;
 use crate::cli::output::{self, BAD, GOOD, Output, WARN, paint};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::Span;
 use crate::text::one_line;
 
@@ -57,20 +57,7 @@ pub fn export(args: Export, app: &App, output: &Output) -> Result<ExitCode> {
         exported.notes.warnings.iter().for_each(|warning| output::warn(warning));
         return Ok(ExitCode::SUCCESS);
     };
-    let cannot = |cause| Error::io("write", &path, cause);
-    let exported = if path.exists() && !path.is_file() {
-        let device = std::fs::File::create(&path).map_err(cannot)?;
-        app.export(args.scope.get(), &mut BufWriter::new(device))?
-    } else {
-        // An export that fails must not cost the one that it was to replace.
-        let real =
-            dunce::canonicalize(&path).or_else(|_| std::path::absolute(&path)).map_err(cannot)?;
-        let file = tempfile::NamedTempFile::new_in(real.with_file_name("")).map_err(cannot)?;
-        let exported = app.export(args.scope.get(), &mut BufWriter::new(&file))?;
-        file.as_file().sync_all().map_err(cannot)?;
-        file.persist(real).map_err(|failure| cannot(failure.error))?;
-        exported
-    };
+    let exported = app.export_to(args.scope.get(), &path)?;
     Printer::new(output)
         .print(&exported, &exported.notes, || format!("Exported {}.", counts(&exported.value)))
 }

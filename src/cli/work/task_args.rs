@@ -19,6 +19,7 @@ pub enum Command {
     Mine(List),
     /// Find tasks that have all these words
     Search {
+        /// Words, or parts of words, in any order
         text: String,
         /// Look in comments too
         #[arg(long)]
@@ -30,6 +31,7 @@ pub enum Command {
     Board(Filters),
     /// Show tasks with their links and history
     Show {
+        /// Such as TASK-7, or just 7
         #[arg(required = true)]
         ids: Vec<Ref>,
         /// Only history newer than this, such as 2d
@@ -40,15 +42,21 @@ pub enum Command {
         no_events: bool,
     },
     /// Show a task and all below it
-    Tree { id: Ref },
+    Tree {
+        /// Such as TASK-7, or just 7
+        id: Ref,
+    },
     /// Change the fields or the state of tasks
     Update(Update),
     /// Claim and start the best ready task
     Next {
+        /// Only a task with this label
         #[arg(long)]
         label: Option<String>,
+        /// Only a child of this task
         #[arg(long, value_name = "ID")]
         parent: Option<Ref>,
+        /// Only this category
         #[arg(long)]
         category: Option<String>,
         /// local, global or all [default: all]
@@ -85,16 +93,21 @@ pub enum Command {
     Reopen(Move),
     /// Add a comment (`-` reads stdin)
     Comment {
+        /// Such as TASK-7, or just 7
         id: Ref,
+        /// The comment
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
     /// Add or remove labels
     Label {
+        /// Such as TASK-7, or just 7
         #[arg(required = true)]
         ids: Vec<Ref>,
+        /// Repeat it for several
         #[arg(long, value_name = "LABEL")]
         add: Vec<String>,
+        /// Repeat it for several
         #[arg(long, value_name = "LABEL")]
         remove: Vec<String>,
     },
@@ -104,18 +117,22 @@ pub enum Command {
     Unlink(Link),
     /// Suggest who should take tasks
     Assign {
+        /// Such as TASK-7, or just 7
         #[arg(required = true)]
         ids: Vec<Ref>,
+        /// The actor who should take them
         #[arg(long, value_name = "ACTOR")]
         to: String,
     },
     /// Remove the assignment of tasks
     Unassign {
+        /// Such as TASK-7, or just 7
         #[arg(required = true)]
         ids: Vec<Ref>,
     },
     /// Erase cancelled tasks and their history for good
     Purge {
+        /// Such as TASK-7, or just 7
         #[arg(required = true)]
         ids: Vec<Ref>,
     },
@@ -157,6 +174,7 @@ pub struct Fields {
 
 #[derive(clap::Args)]
 pub struct Add {
+    /// One line that says what is to be done
     #[arg(required_unless_present = "from_file")]
     pub title: Option<String>,
     #[command(flatten)]
@@ -176,6 +194,7 @@ pub struct Add {
 pub struct Update {
     #[command(flatten)]
     pub tasks: Move,
+    /// One line that says what is to be done
     #[arg(long, allow_hyphen_values = true)]
     pub title: Option<String>,
     /// open, in_progress, blocked, review, done or cancelled
@@ -199,6 +218,7 @@ pub struct Update {
 
 #[derive(clap::Args)]
 pub struct Claim {
+    /// Such as TASK-7, or just 7
     #[arg(required = true)]
     pub ids: Vec<Ref>,
     /// Even if another actor holds the claim
@@ -217,7 +237,9 @@ pub struct Move {
 
 #[derive(clap::Args)]
 pub struct Link {
+    /// The task that blocks, is the parent, and so on
     pub source: Ref,
+    /// The task at the other end
     pub target: Ref,
     /// blocks, parent_of, duplicates, relates_to or discovered
     #[arg(long)]
@@ -232,13 +254,16 @@ pub struct Filters {
     /// `blocked` also finds open tasks that wait for another
     #[arg(long)]
     pub state: Option<String>,
+    /// Only this type
     #[arg(long = "type", value_name = "TYPE")]
     pub task_type: Option<String>,
+    /// Only this priority
     #[arg(long)]
     pub priority: Option<String>,
     /// Repeat it to require several
     #[arg(long = "label", value_name = "LABEL")]
     pub labels: Vec<String>,
+    /// Only this category
     #[arg(long)]
     pub category: Option<String>,
     /// The children of this task
@@ -250,12 +275,16 @@ pub struct Filters {
     /// The tasks that this one is blocked by
     #[arg(long, value_name = "ID")]
     pub blocked_by: Option<Ref>,
+    /// The tasks related to this one
     #[arg(long, value_name = "ID")]
     pub relates_to: Option<Ref>,
+    /// The tasks that this actor holds
     #[arg(long, value_name = "ACTOR")]
     pub claimed_by: Option<String>,
+    /// The tasks that nobody holds
     #[arg(long)]
     pub unclaimed: bool,
+    /// The tasks assigned to this actor
     #[arg(long, value_name = "ACTOR")]
     pub assigned_to: Option<String>,
     /// Claims older than this [default: 4h]

@@ -14,7 +14,7 @@ use crate::app::work::Noted;
 use crate::app::work::bounded::fit;
 use crate::app::work::prompts::PromptInfo;
 use crate::app::work::tasks::Changed;
-use crate::error::Result;
+use crate::error::{MISSING_ARGUMENT, Result};
 use crate::tracker::names::Ref;
 use crate::tracker::view::{FactView, TaskView};
 
@@ -76,6 +76,10 @@ fn fact(changed: Result<Noted<FactView>>) -> Result<Value> {
 fn shown(record: Noted<impl Serialize>, part: args::Part, more: &str) -> Result<Value> {
     match part.part {
         Some(name) => crate::app::work::bounded::part(&record, &name, part.offset.unwrap_or(0)),
+        None if part.offset.is_some_and(|offset| offset > 0) => {
+            Err(MISSING_ARGUMENT
+                .error("`offset` needs `part`, the name of the field to page through"))
+        }
         None => Ok(fit(&record, more)),
     }
 }

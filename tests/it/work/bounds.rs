@@ -119,6 +119,9 @@ fn huge_texts_are_cut_marked_and_paged() {
         code(&ann.call("task_update", json!({"refs": [1], "description": cut}))),
         "invalid_description"
     );
+    let meta = json!({"refs": [1], "meta": {"notes": cut}});
+    assert_eq!(code(&ann.call("task_update", meta)), "invalid_argument");
+    assert_eq!(code(&ann.call("task_show", json!({"ref": 1, "offset": 9}))), "missing_argument");
     let refusal =
         bounded(&mut ann, "task_add", json!({"title": "t", "description": "x".repeat(5 << 20)}));
     assert_eq!(code(&refusal), "too_large");

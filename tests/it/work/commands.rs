@@ -144,3 +144,40 @@ fn a_purge_erases_the_text_and_keeps_the_number_taken() {
     assert_eq!(ids(&scratch.json(&["task", "add", "Next"])), ["TASK-2"]);
     assert_eq!(ids(&scratch.json(&["fact", "add", "Next"])), ["FACT-2"]);
 }
+
+#[test]
+fn mine_pages_in_its_own_order() {
+    let scratch = family();
+    for id in ["3", "1", "2"] {
+        scratch.cli(&["task", "claim", id]).ok();
+    }
+    assert_eq!(ids(&scratch.json(&["task", "mine", "--after", "2"])), ["TASK-1", "TASK-3"]);
+}
+
+#[test]
+fn an_empty_store_is_not_exported_over_a_backup() {
+    let scratch = project();
+    let export = || scratch.json(&["export", "-o", "backup.json"]);
+    assert_eq!([&export()["tasks"], &export()["tasks"]], [0, 0]);
+    scratch.cli(&["task", "add", "Kept"]).ok();
+    assert_eq!(export()["tasks"], 1);
+    std::fs::remove_dir_all(scratch.path(".git/taskrig")).unwrap();
+    assert_eq!(code(&export()), "invalid_argument");
+    assert_eq!(scratch.json(&["import", "backup.json"])["tasks"], 1);
+}
+
+#[test]
+fn every_command_and_flag_is_explained() {
+    let scratch = project();
+    for group in ["task", "fact"] {
+        let overview = scratch.cli(&[group, "--help"]).ok();
+        let listed = overview.split("Commands:\n").nth(1).unwrap().lines();
+        for line in listed.take_while(|line| !line.starts_with("  help")) {
+            let (command, about) = line.trim().split_once(' ').unwrap();
+            let help = scratch.cli(&[group, command, "--help"]).ok();
+            assert!(about.trim().starts_with(help.lines().next().unwrap()), "{help}");
+            let is_bare = |line: &str| !line.trim().is_empty() && line.ends_with(' ');
+            assert!(!help.lines().any(is_bare), "{help}");
+        }
+    }
+}

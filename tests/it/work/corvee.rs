@@ -218,7 +218,7 @@ fn defect_6_search_takes_words_in_any_order_case_and_script() {
         "Übersetzung der Straße",
         "payment API",
         "ΟΔΟΣ Привет 請求書",
-        "İzmir cafe\u{301}",
+        "İzmir cafe\u{301} ışık",
         "a_b \"x\" 5% OR*",
     ];
     for title in titles {
@@ -232,6 +232,7 @@ fn defect_6_search_takes_words_in_any_order_case_and_script() {
         ("οδος пРИВЕТ", 2),
         ("請求", 2),
         ("izmir CAFÉ", 3),
+        ("IŞIK", 3),
         ("\"x\" or*", 4),
         ("_", 4),
         ("%", 4),

@@ -1,4 +1,4 @@
-//! Where the database is, when it is made, and which ones are refused.
+//! Where the database is, when it is made, and what happens when it or its disk fails.
 
 use super::*;
 use crate::harness::finish;
@@ -99,4 +99,129 @@ fn a_newer_or_damaged_database_is_refused_and_left_alone() {
         assert_has(&refused.json()["error"]["message"], "taskrig.db");
         assert_eq!(std::fs::read(&path).unwrap(), content);
     }
+}
+
+#[test]
+fn a_server_that_started_before_git_init_uses_the_same_database_as_a_command() {
+    let scratch = Scratch::new(json!([]));
+    let mut server = scratch.serve(&[]);
+    server.ok("brief", json!({}));
+    scratch.git(&["init", "-q"]);
+    scratch.cli(&["task", "add", "Command"]).ok();
+    add(&mut server, "Server", json!({}));
+    assert_eq!(titles(&scratch), ["Server", "Command"]);
+}
+
+#[test]
+fn a_running_server_never_writes_to_a_database_that_was_deleted() {
+    let scratch = project();
+    let mut server = scratch.serve(&[]);
+    add(&mut server, "Before", json!({}));
+    std::fs::remove_file(&databases(&scratch.base)[0]).unwrap();
+    scratch.cli(&["task", "add", "Between"]).ok();
+    // The TASK-1 that the agent knows is no longer the one with that name.
+    assert_eq!(code(&server.call("task_cancel", json!({"ref": 1}))), "unusable_database");
+    add(&mut server, "After", json!({}));
+    assert_eq!(titles(&scratch), ["After", "Between"]);
+}
+
+#[test]
+fn a_running_server_saves_a_deleted_database_and_says_so() {
+    for (folder, tool, arguments) in [
+        (".git/taskrig", "brief", json!({})),
+        (".git/taskrig", "task_claim", json!({"ref": 1})),
+        (".git", "task_add", json!({"title": "t", "description": "d"})),
+    ] {
+        let scratch = project();
+        let mut server = scratch.serve(&[]);
+        add(&mut server, "Kept", json!({}));
+        std::fs::remove_dir_all(scratch.path(folder)).unwrap();
+        let refusal = server.call(tool, arguments);
+        assert_eq!(code(&refusal), "unusable_database");
+        let command = refusal["error"]["hint"].as_str().unwrap().split('`').nth(1).unwrap();
+        scratch.cli(&["import", command.strip_prefix("taskrig import ").unwrap()]).ok();
+        assert_eq!(server.ok("task_show", json!({"ref": 1}))["title"], "Kept");
+    }
+}
+
+#[test]
+fn a_project_that_was_moved_away_is_an_error_and_is_not_made_again() {
+    for scratch in [project(), Scratch::new(json!([]))] {
+        let mut server = scratch.serve(&[]);
+        add(&mut server, "Kept", json!({}));
+        let elsewhere = scratch.base.join("elsewhere");
+        std::fs::rename(&scratch.root, &elsewhere).unwrap();
+        let task = json!({"title": "t", "description": "d"});
+        assert_eq!(code(&server.call("brief", json!({}))), "no_project");
+        assert_eq!(code(&server.call("task_add", task)), "no_project");
+        assert!(!scratch.root.exists());
+        std::fs::rename(&elsewhere, &scratch.root).unwrap();
+        assert_eq!(add(&mut server, "Next", json!({})), "TASK-2");
+    }
+}
+
+#[test]
+fn a_database_that_is_damaged_under_a_server_refuses_writes() {
+    let scratch = project();
+    scratch.cli(&["task", "add", "First"]).ok();
+    let mut server = scratch.serve(&[]);
+    server.ok("brief", json!({}));
+    scratch.write(".git/taskrig/taskrig.db", [7; 9000]);
+    let refusal = server.call("task_add", json!({"title": "t", "description": "d"}));
+    assert_eq!(code(&refusal), "unusable_database");
+    assert_has(&refusal["error"]["hint"], "import");
+}
+
+/// `run` gives a command's `--json` output on a disk that takes no writes.
+#[cfg(unix)]
+fn only_reads_work(scratch: &Scratch, hint: &str, run: impl Fn(&[&str]) -> Value) {
+    assert_eq!(column(&run(&["task", "search", "kept"]), "title"), ["Kept"]);
+    assert_eq!(run(&["export"])["events"].as_array().unwrap().len(), 1);
+    let refusal = run(&["task", "add", "Refused"]);
+    assert_eq!(code(&refusal), "unusable_database");
+    assert_has(&refusal["error"]["hint"], hint);
+    assert_eq!(titles(scratch), ["Kept"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn on_a_full_disk_tasks_can_be_read_and_a_write_says_why_it_failed() {
+    let scratch = project();
+    scratch.cli(&["task", "add", "Kept"]).ok();
+    let no_room = ["-c", r#"trap "" XFSZ; ulimit -f 0; exec "$0" --json "$@""#];
+    only_reads_work(&scratch, "full", |args| {
+        finish(scratch.program("sh").args(no_room).arg(env!("CARGO_BIN_EXE_taskrig")).args(args))
+            .json()
+    });
+}
+
+#[cfg(unix)]
+#[test]
+fn a_read_only_store_can_be_read_and_a_closed_one_does_not_pass_for_empty() {
+    use std::os::unix::{fs::PermissionsExt, process::CommandExt};
+    let scratch = project();
+    scratch.cli(&["task", "add", "Kept"]).ok();
+    let chmod = |path: &Path, mode| {
+        std::fs::set_permissions(path, PermissionsExt::from_mode(mode)).unwrap();
+    };
+    // Modes don't bind root, so root runs it as nobody, from where nobody can reach it.
+    let (built, program) = (env!("CARGO_BIN_EXE_taskrig"), scratch.base.join("taskrig"));
+    std::fs::hard_link(built, &program)
+        .or_else(|_| std::fs::copy(built, &program).map(drop))
+        .unwrap();
+    finish(scratch.program("chmod").args(["-R", "a+rX"]).arg(&scratch.base)).ok();
+    let run = |args: &[&str]| {
+        let mut command = scratch.program(program.to_str().unwrap());
+        if rustix::process::geteuid().is_root() {
+            command.uid(65534).gid(65534);
+        }
+        finish(command.arg("--json").args(args)).json()
+    };
+    let store = scratch.path(".git/taskrig");
+    chmod(&store, 0o555);
+    only_reads_work(&scratch, "write access", run);
+    chmod(&store, 0o000);
+    let refusal = run(&["task", "list"]);
+    chmod(&store, 0o755);
+    assert_eq!(code(&refusal), "unusable_database");
 }

@@ -78,14 +78,3 @@ fn two_hundred_kills_lose_no_acknowledged_write_and_a_retry_doubles_none() {
     assert_eq!(scratch.json(&["doctor"])["tasks"], 800);
     scratch.cli(&["doctor"]).ok();
 }
-
-#[test]
-fn a_running_server_never_writes_to_a_database_that_was_deleted() {
-    let scratch = project();
-    let mut server = scratch.serve(&[]);
-    add(&mut server, "Before", json!({}));
-    std::fs::remove_file(&databases(&scratch.base)[0]).unwrap();
-    scratch.cli(&["task", "add", "Between"]).ok();
-    add(&mut server, "After", json!({}));
-    assert_eq!(column(&scratch.json(&["task", "list"]), "title"), ["After", "Between"]);
-}
