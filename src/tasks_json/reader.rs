@@ -87,12 +87,19 @@ impl<'a> Reader<'a> {
             .into_iter()
             .find_map(|key| json::string(&written, key))
             .filter(|l| !l.is_empty());
+        let exposure = [task.system, Some(&written)]
+            .into_iter()
+            .flatten()
+            .find_map(|t| t.get("options")?.get("mcp"));
+        let is_nameless = label.is_none() && kind(type_name).is_some();
         let label = match (label, &provided) {
             (Some(label), _) => label.to_owned(),
             (None, Some(provided)) => provided.label(),
             (None, None) if kind(type_name).is_none() => {
                 providers::label_of_unknown(type_name, &written)
             }
+            // One that asks to be a tool or a check is kept, so that it is seen to be broken.
+            (None, None) if exposure.is_some() => format!("(line {line})"),
             (None, None) => {
                 return Err(INVALID_TASK.error("this task has no `label`, so it is left out"));
             }
@@ -112,16 +119,13 @@ impl<'a> Reader<'a> {
         let is_background =
             inherited("isBackground").or(task.get("isWatching")).and_then(Value::as_bool);
 
-        let exposure = [task.system, Some(&written)]
-            .into_iter()
-            .flatten()
-            .find_map(|t| t.get("options")?.get("mcp"));
         let mcp = exposure
             .map_or_else(|| Ok(McpOptions::default()), |v| McpOptions::read(v, &mut warnings));
         if written.contains_key("mcp") {
             warnings.push("`mcp` has no effect here: it belongs inside `options`".into());
         }
         let action = match (&mcp, &depends_on, provided) {
+            _ if is_nameless => Err(INVALID_TASK.error("it has no `label`").hint("Add one.")),
             (Err(error), ..) | (_, Err(error), _) => Err(error.clone()),
             (.., Some(provided)) => Ok(Action::Provided(provided)),
             (_, Ok(depends_on), None) => {

@@ -93,7 +93,14 @@ impl Workspace {
                     _ if document.is_blank => Err(INVALID_TASKS_JSON
                         .error(format!("{name}, line 1: the file is empty"))
                         .hint("A file with no tasks holds {}.")),
-                    None | Some(Value::Array(_) | Value::Object(_)) => Ok(document),
+                    None | Some(Value::Array(_)) => Ok(document),
+                    Some(Value::Object(section))
+                        if section
+                            .get("tasks")
+                            .map_or(!path.ends_with(TASKS_JSON), Value::is_array) =>
+                    {
+                        Ok(document)
+                    }
                     Some(_) => {
                         Err(INVALID_TASKS_JSON.error(format!("{name}: `tasks` must be a list")))
                     }

@@ -162,7 +162,9 @@ pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
             || follows_option
             || word.text.contains('=')
             || word.text.starts_with(|c: char| c.is_ascii_digit());
-        is_command &= lists(WRAPPERS, &name) || index > 0 && is_prelude;
+        // `$SUDO` may be a wrapper, or nothing at all.
+        let may_wrap = word.is_unknown() && !lists(COMPILER_VARIABLES, &name);
+        is_command &= may_wrap || lists(WRAPPERS, &name) || index > 0 && is_prelude;
     }
     code
 }

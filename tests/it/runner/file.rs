@@ -125,3 +125,15 @@ fn a_file_with_only_a_top_level_command_has_that_task() {
     );
     assert_eq!(scratch.json(&["run", "echo"])["stdout"], "hi\n");
 }
+
+#[test]
+fn a_check_that_is_written_wrongly_keeps_the_gate_shut() {
+    let check = json!({"command": "true", "options": {"mcp": {"tool": "test", "doneCheck": true}}});
+    for (file, cause) in
+        [(json!({"tasks": [check]}), "has no `label`"), (json!({"tasks": check}), "must be a list")]
+    {
+        let scratch = Scratch::new(file);
+        scratch.cli(&["task", "add", "Work"]).ok();
+        assert_refused(&scratch.json(&["task", "done", "1"]), "not_verified", cause);
+    }
+}

@@ -217,6 +217,7 @@ fn places_that_evaluate_their_text_take_plain_characters_only() {
         "watch ls @",
         "su -c @",
         "x=((@",
+        "$SUDO eval @",
         "[[ <<E\n@",
         "x=(a; @)",
         "A=@ make",
