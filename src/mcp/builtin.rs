@@ -128,6 +128,21 @@ pub fn declared(tool: &Tool, unlisted: &[&str], mut arguments: JsonObject) -> Re
             .hint(format!("Its arguments are: {}.", names().collect::<Vec<_>>().join(", "))));
     }
     arguments.retain(|_, value| !value.is_null());
+    for (name, value) in &mut arguments {
+        let wanted = properties.and_then(|all| all.get(name)?["type"].as_str()).unwrap_or_default();
+        let fits: fn(&Value) -> bool = match wanted {
+            "integer" => |value| value.is_i64() || value.is_u64(),
+            "number" => Value::is_number,
+            "boolean" => Value::is_boolean,
+            _ => continue,
+        };
+        // Models often put a number in quotes.
+        let unquoted =
+            value.as_str().and_then(|text| text.parse().ok()).unwrap_or_else(|| value.take());
+        *value = Some(unquoted).filter(fits).ok_or_else(|| {
+            INVALID_ARGUMENT.error(format!("Argument `{name}` must be of type {wanted}"))
+        })?;
+    }
     Ok(arguments.into())
 }
 
@@ -137,6 +152,9 @@ pub fn parse<A: DeserializeOwned>(arguments: Value) -> Result<A> {
         match cause.strip_prefix("missing field ") {
             Some(name) if path == "." => {
                 MISSING_ARGUMENT.error(format!("The argument {name} is required"))
+            }
+            _ if path == "." => {
+                INVALID_ARGUMENT.error(format!("An argument is not valid: {cause}"))
             }
             _ => INVALID_ARGUMENT.error(format!("Argument `{path}`: {cause}")),
         }

@@ -83,6 +83,12 @@ fn run_log_pages_and_searches_also_after_a_restart() {
     assert_eq!((&second["text"], second.get("nextOffset")), (&json!("177778: 177777\n"), None));
     assert_eq!(page(json!({"grep": "[t"}))["text"].as_str().unwrap().lines().count(), 3);
     assert!(page(json!({"limit": 1_000_000})).to_string().len() <= 8192);
+    assert_eq!(page(json!({"offset": "1", "limit": "1"}))["text"], "1\n");
+    assert_refused(
+        &client.call("run_log", json!({"runId": id, "limit": "few"})),
+        "invalid_argument",
+        "`limit`",
+    );
 }
 
 #[test]
