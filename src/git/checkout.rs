@@ -171,6 +171,15 @@ impl<'a> Checkout<'a> {
         Ok(linked.find(|one| one.branch.as_deref() == Some(branch)).map(|one| one.path))
     }
 
+    /// Where the work on `branch` is, even during a rebase or after a switch to another branch there.
+    pub fn workplace_of(&self, branch: &str) -> Result<Option<PathBuf>> {
+        if let Some(path) = self.worktree_of(branch)? {
+            return Ok(Some(path));
+        }
+        let path = self.worktree_path(branch);
+        Ok(self.worktrees()?.iter().skip(1).any(|one| one.path == path).then_some(path))
+    }
+
     /// The branch stays.
     pub fn remove(&self, worktree: &Path, is_ours: &dyn Fn(&Path) -> bool) -> Result<()> {
         let has_ours = worktree.exists() && refuse_dirty(worktree, is_ours, "remove the worktree")?;

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::project::read_bytes;
 
 const MAX_BYTES: u64 = 1 << 30;
-const TEMPORARY: &str = ".taskrig.tmp";
+pub const TEMPORARY: &str = ".taskrig.tmp";
 
 /// Size and time of change, or empty if there is no such file.
 pub fn stamp(path: &Path) -> String {

@@ -8,6 +8,7 @@ use super::line::{Line, Part, Print, RELATIONS};
 use super::outflow;
 use crate::error::Result;
 use crate::store::{RecordId, Time, Tx, Uid};
+use crate::tracker::names::MAX_NUMBER;
 use crate::tracker::rules::{self, Edit, Watcher};
 use crate::tracker::{Change, Link, Namespace, Relation, State, TASKS, Task};
 
@@ -32,9 +33,13 @@ pub enum Subject {
 /// The new tasks by the number on their lines, which is what other lines of these files mean by it.
 type Newcomers = HashMap<i64, Uid>;
 
-pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>) -> Result<Taken> {
+/// With `is_archive` the lines are a record of earlier work, and a new one that is closed is done.
+pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>, is_archive: bool) -> Result<Taken> {
     let mut taken = Taken::default();
-    let highest = found.iter().filter_map(|one| one.line.number).max().unwrap_or(0);
+    // Later tasks are numbered from the highest, and each needs a number that can be read back.
+    let leaves_room = |number: &i64| *number <= MAX_NUMBER / 2;
+    let numbers = found.iter().filter_map(|one| one.line.number);
+    let highest = numbers.filter(leaves_room).max().unwrap_or(0);
     let mut spare = Namespace::Task.next_number(tx)?.max(highest + 1)..;
     let (mut newcomers, mut new) = (Newcomers::new(), Vec::new());
     for one in &found {
@@ -46,8 +51,8 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>) -> Result<Taken>
         }
         tx.enrol(TASKS.name, uid)?;
         let is_first = asked.is_some_and(|number| *newcomers.entry(number).or_insert(uid) == uid);
-        let number =
-            asked.filter(|_| keeps_number && is_first).or_else(|| spare.next()).unwrap_or_default();
+        let kept = asked.filter(|number| keeps_number && is_first && leaves_room(number));
+        let number = kept.or_else(|| spare.next()).unwrap_or_default();
         if asked != Some(number) {
             taken.needs_writing = true;
             let title = crate::text::shorten(&one.line.title, 80);
@@ -55,27 +60,32 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>) -> Result<Taken>
         }
         new.push((one, uid, number));
     }
+    let mut finishing = Vec::new();
+    let new_uids: BTreeSet<_> = new.iter().map(|(_, uid, _)| *uid).collect();
     for (index, (one, uid, number)) in new.into_iter().enumerate() {
         // Of equal priority the newest comes first, and a file is in working order.
         let created_at = Time(tx.now.0 - index as i64);
+        let must_pass = one.line.state == State::Done && !is_archive;
         let task = Task {
             number,
+            state: if must_pass { State::Open } else { one.line.state },
             created_at,
             updated_at: tx.now,
-            ..as_task(tx, &one.line, uid, &newcomers)?
+            ..as_task(tx, &one.line, &Task { uid, ..Task::default() }, &newcomers)?
         };
         let id = tx.emit(&TASKS, uid, &[Change::Created(Box::new(task))])?;
         keep_text(tx, id, one, one.position)?;
         taken.records.push(id);
+        taken.needs_writing |= must_pass;
+        finishing.extend(must_pass.then_some(id));
     }
 
-    let mut finishing = Vec::new();
     for one in &found {
         let Subject::Edit(id, version) = &one.subject else { continue };
         taken.needs_writing = true;
         let Some(mut task) = Task::find(tx, *id)? else { continue };
         let changed = |part| one.print.differs(version, part);
-        let wanted = as_task(tx, &one.line, task.uid, &newcomers)?;
+        let wanted = as_task(tx, &one.line, &task, &newcomers)?;
         task.change(tx, &field_changes(&task, &wanted, changed))?;
         if changed(Part::State) && wanted.state != task.state {
             match wanted.state {
@@ -88,8 +98,30 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>) -> Result<Taken>
         outflow::render_one(tx, *id)?;
         taken.records.push(*id);
     }
+    if !new_uids.is_empty() {
+        taken.records.extend(link_awaited(tx, &newcomers, &new_uids)?);
+    }
     finish(tx, watcher, finishing)?;
     Ok(taken)
+}
+
+/// A line may name a task whose own line is only saved later. Gives the tasks that gained links.
+fn link_awaited(tx: &Tx, newcomers: &Newcomers, new: &BTreeSet<Uid>) -> Result<Vec<RecordId>> {
+    let sql = "SELECT id FROM tasks WHERE instr(body, ':relates-to') OR instr(body, ':parent-id')";
+    let mut linked = Vec::new();
+    for id in tx.column(sql, [])? {
+        let mut task = Task::at(tx, id)?;
+        let mut awaited = Line::of_extra(&task);
+        awaited.parent.take_if(|_| task.parent().is_some());
+        let Task { links, extra, .. } = as_task(tx, &awaited, &task, newcomers)?;
+        if links.iter().any(|link| new.contains(&link.source)) {
+            let links = links.difference(&task.links).copied().map(Change::Linked);
+            let changes: Vec<_> = links.chain([Change::Extra(extra)]).collect();
+            task.change(tx, &changes)?;
+            linked.push(id);
+        }
+    }
+    Ok(linked)
 }
 
 /// The line becomes the task's own, and stays as it is if it says just what the task does.
@@ -98,12 +130,17 @@ fn keep_text(tx: &Tx, id: RecordId, one: &Found, position: i64) -> Result<()> {
     tx.run("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
 }
 
-fn as_task(tx: &Tx, line: &Line, uid: Uid, newcomers: &Newcomers) -> Result<Task> {
+/// What `line` would make of `task`, which may be blank but for its identity.
+fn as_task(tx: &Tx, line: &Line, task: &Task, newcomers: &Newcomers) -> Result<Task> {
     let mut links = BTreeSet::new();
     let mut link = |relation: Option<Relation>, number: i64| -> Result<bool> {
         let sql = "SELECT r.uid FROM records r JOIN tasks USING (id) WHERE r.kind = 'task' AND r.number = ?";
-        let source = newcomers.get(&number).copied().or(tx.value(sql, [number])?);
-        let found = relation.zip(source.filter(|source| *source != uid));
+        let known = tx.value::<Uid>(sql, [number])?;
+        // A line that was copied with its id takes over no link to the original.
+        let linked = known.filter(|known| task.links.iter().any(|link| link.source == *known));
+        let newcomer = newcomers.get(&number).copied().filter(|new| *new != task.uid);
+        let source = linked.or(newcomer).or(known);
+        let found = relation.zip(source.filter(|source| *source != task.uid));
         links.extend(found.map(|(relation, source)| Link { relation, source }));
         Ok(found.is_some())
     };

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::inflow::{self, Inflow};
 use super::line::Line;
 use super::outflow::{self, FILES};
+use super::records::records;
 use super::repo::Repo;
 use super::{disk, journal, witness};
 use crate::error::{Error, Result};
@@ -134,37 +135,48 @@ impl<'a> Folder<'a> {
         if !lines {
             return Ok(false);
         }
-        let shared = OnceCell::new();
+        let base = self
+            .repo
+            .as_ref()
+            .zip(merged)
+            .map(|(repo, [ours, theirs])| repo.git.ask(&["merge-base", ours, theirs]));
+        let (base, shared) = (base.transpose()?.flatten(), OnceCell::new());
+        let joins = merged.is_some() && base.is_none();
         let remote_knew = |id, number| {
             arrived.contains(&id)
-                || shared.get_or_init(|| self.numbers_in_common(merged)).contains(&number)
+                || shared.get_or_init(|| self.numbers_at(base.as_deref())).contains(&number)
         };
         self.transact(|tx| {
             let remote_knew = merged.map(|_| &remote_knew as _);
-            let taken = Inflow { remote_knew, ..self.inflow() }.take_in(tx)?;
+            let taken = Inflow { remote_knew, joins, ..self.inflow() }.take_in(tx)?;
             self.repair(tx, &taken.records)?;
             outflow::render(tx).map(|()| taken.needs_writing)
         })
     }
 
     pub(super) fn inflow(&self) -> Inflow<'_> {
-        Inflow { folder: self.path(), watcher: self.watcher, remote_knew: None, lenient: false }
+        Inflow {
+            folder: self.path(),
+            watcher: self.watcher,
+            remote_knew: None,
+            joins: false,
+            lenient: false,
+        }
     }
 
     fn repair(&self, tx: &Tx, arrived: &[RecordId]) -> Result<()> {
         merge::repair(tx, arrived, &|| witness::all(&self.places.store_dir))
     }
 
-    /// The ids in the task files of the last commit that both sides of a merge have.
-    fn numbers_in_common(&self, merged: Option<[&str; 2]>) -> HashSet<i64> {
+    /// The ids in the task files of a commit.
+    fn numbers_at(&self, commit: Option<&str>) -> HashSet<i64> {
         let find = || {
-            let (git, [ours, theirs]) = (&self.repo.as_ref()?.git, merged?);
-            let base = git.ask(&["merge-base", ours, theirs]).ok()??;
+            let (git, commit) = (&self.repo.as_ref()?.git, commit?);
             let texts = FILES.map(|name| {
-                git.ask(&["cat-file", "blob", &format!("{base}:{name}")]).ok().flatten()
+                git.ask(&["cat-file", "blob", &format!("{commit}:{name}")]).ok().flatten()
             });
-            let lines = texts.iter().flatten().flat_map(|text| text.lines());
-            Some(lines.filter_map(|line| Line::parse(line).ok()??.number).collect())
+            let lines = texts.iter().flatten().flat_map(|text| records(text));
+            Some(lines.filter_map(|(_, line)| Line::parse(line).ok()??.number).collect())
         };
         find().unwrap_or_default()
     }

@@ -7,6 +7,7 @@ use std::path::Path;
 use super::edits::{self, Found, Subject};
 use super::line::{Line, Part, Print};
 use super::outflow::{self, FILES};
+use super::records::records;
 use super::{INVALID_TASK_FILE, disk};
 use crate::error::{Error, Result};
 use crate::project::decode;
@@ -35,6 +36,8 @@ pub struct Inflow<'a> {
     /// After a pull: whether the remote knew this record under this number. Its lines cannot be about
     /// a task that it has never seen.
     pub remote_knew: Option<&'a dyn Fn(RecordId, i64) -> bool>,
+    /// After a pull: whether it was the first from that remote, whose lines are then all history.
+    pub joins: bool,
     /// Reads past a line that does not parse. Such a transaction must be undone.
     pub lenient: bool,
 }
@@ -62,6 +65,7 @@ struct Survey {
 impl Inflow<'_> {
     pub fn take_in(&self, tx: &Tx) -> Result<Taken> {
         outflow::render_known(tx)?;
+        let is_archive = self.joins || !tx.any("SELECT 1 FROM versions", [])?;
         let mut survey = self.survey(tx)?;
         if let (None, Some(number)) = (self.remote_knew, survey.old_copies.first()) {
             let others = if survey.old_copies.len() > 1 { ", as do others" } else { "" };
@@ -106,7 +110,7 @@ impl Inflow<'_> {
                 false => Subject::Edit(id, version),
             };
         }
-        edits::apply(tx, self.watcher, found)
+        edits::apply(tx, self.watcher, found, is_archive)
     }
 
     /// Also takes over the order and the spelling of the lines that are current.
@@ -132,12 +136,12 @@ impl Inflow<'_> {
             if let (Some(line), false) = (first_garbled_line(&bytes), self.lenient) {
                 return Err(unreadable(&path, line, "it is not UTF-8"));
             }
-            for (index, text) in decode(&bytes).lines().map(str::trim).enumerate() {
+            for (line_number, text) in records(&decode(&bytes)) {
                 let mut place = ours.get(&disk::hash(text.as_bytes())).copied();
                 if place.is_none() {
                     let line = match Line::parse(text) {
                         Err(why) if !self.lenient => {
-                            return Err(unreadable(&path, index + 1, &why));
+                            return Err(unreadable(&path, line_number, &why));
                         }
                         Ok(Some(line)) => line,
                         _ => continue,

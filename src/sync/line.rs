@@ -130,9 +130,13 @@ impl Line {
         })
     }
 
+    /// Only the keys that [`Task::extra`] holds.
+    pub fn of_extra(task: &Task) -> Self {
+        Self::from_map(read_map(&task.extra).ok().flatten().unwrap_or_default()).unwrap_or_default()
+    }
+
     /// The line that says what `task` says.
     pub fn of(db: &Db, task: &Task) -> Result<Self> {
-        let extra = read_map(&task.extra).ok().flatten().unwrap_or_default();
         let mut line = Self {
             number: Some(task.number),
             title: task.title.clone(),
@@ -142,7 +146,7 @@ impl Line {
             state: task.state,
             kind: task.kind,
             meta: task.meta.clone(),
-            ..Self::from_map(extra).unwrap_or_default()
+            ..Self::of_extra(task)
         };
         for link in &task.links {
             let Some(number) = number_of(db, link.source)? else { continue };
@@ -226,6 +230,7 @@ fn written(value: &Edn) -> String {
         Edn::List(items) => format!("({})", all(&mut items.iter())),
         Edn::Set(items) => format!("#{{{}}}", all(&mut items.iter())),
         Edn::Tagged(tag, inner) => format!("#{tag} {}", written(inner)),
+        Edn::Double(number) if number.0.is_infinite() => format!("{}e999", number.0.signum()),
         Edn::Double(number) => format!("{:?}", number.0),
         // JSON's escapes are all EDN's too.
         Edn::Str(text) => Value::from(text.as_ref()).to_string(),

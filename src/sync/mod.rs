@@ -10,6 +10,7 @@ mod journal;
 mod line;
 mod message;
 mod outflow;
+mod records;
 mod remote;
 mod repo;
 pub mod setup;
@@ -17,14 +18,16 @@ mod witness;
 
 use std::time::{Duration, Instant};
 
+pub use disk::TEMPORARY;
 pub use folder::Folder;
-pub use line::extra_as_json;
+pub use line::{Line, extra_as_json};
+pub use records::records;
 use remote::{Pushed, Remote};
 use repo::Repo;
 use serde::Serialize;
 
 use crate::error::{Error, Result};
-use crate::project::places::{JOURNALS, QUEUE};
+use crate::project::places::{ARCHIVE, JOURNALS, QUEUE};
 use crate::store::{Caller, Db, Tx};
 
 pub const TABLES: &str = include_str!("tables.sql");
@@ -84,11 +87,13 @@ impl Folder<'_> {
     pub fn write<T>(&self, caller: &Caller, mut change: impl FnMut(&Tx) -> Result<T>) -> Result<T> {
         let held = self.lock(true)?;
         let config = &self.places.config;
-        let is_behind = self.take_in(None)? || held.as_ref().is_some_and(|held| held.after_kill);
+        let uses_remote = config.git_push || config.git_sync.unwrap_or(true);
+        let is_behind =
+            if uses_remote { self.take_in_corrected(false) } else { self.take_in(None) }?
+                || held.as_ref().is_some_and(|held| held.after_kill);
         if is_behind && let Err(error) = self.publish(CATCH_UP) {
             self.warn(error.message());
         }
-        let uses_remote = config.git_push || config.git_sync.unwrap_or(true);
         let mut trouble = None;
         if let Some(repo) = self.repo.as_ref().filter(|_| uses_remote)
             && let Some(remote) = Remote::of(repo, config.git_timeout)?
@@ -108,7 +113,6 @@ impl Folder<'_> {
                 (Ok(Some(value)), _) => return Ok(value),
                 (Ok(None), _) => {}
                 (Err(_), Some(refusal)) => return Err(refusal),
-
                 (Err(error), None) => trouble = Some(error),
             }
             // The wait for the remote was time enough to save a file, and what came may not parse.
@@ -147,7 +151,7 @@ impl Folder<'_> {
     /// Commits, pulls and pushes, whatever the config says about doing so on each write.
     pub fn sync(&self, patience: u32) -> Result<Synced> {
         let _held = self.lock(true)?;
-        self.take_in(None)?;
+        self.take_in_corrected(true)?;
         self.publish(CATCH_UP)?;
         let limit = self.places.config.git_timeout.saturating_mul(patience);
         let Some(repo) = &self.repo else { return Ok(Synced::default()) };
@@ -159,6 +163,27 @@ impl Folder<'_> {
         };
         let pushed = self.until_pushed(repo, &remote, push)?;
         Ok(Synced { remote: Some(remote.name), pulled: self.arrived.get() - before, pushed })
+    }
+
+    /// Like [`Self::take_in`], but a bad line that came with a pull may be corrected by the next, or
+    /// else every clone would have to correct it. With `insists` a paused remote is asked too.
+    fn take_in_corrected(&self, insists: bool) -> Result<bool> {
+        let merge_again = |repo: &Repo| -> Result<bool> {
+            let remote = Remote::of(repo, self.places.config.git_timeout)?;
+            let remote = remote.filter(|remote| insists || remote.refuse_if_paused().is_ok());
+            let (Some(remote), true) = (remote, repo.is_committed()?) else { return Ok(false) };
+            let Some(theirs) = remote.fetch()? else { return Ok(false) };
+            refuse_other_project(repo, &theirs)?;
+            repo.merge(&repo.head()?, &theirs).map(|()| true)
+        };
+        match (self.take_in(None), &self.repo) {
+            (Err(error), Some(repo))
+                if error.code() == INVALID_TASK_FILE && merge_again(repo).unwrap_or(false) =>
+            {
+                self.take_in(None)
+            }
+            (outcome, _) => outcome,
+        }
     }
 
     /// Pulls and calls `push` with the remote's commit, again for as long as another clone was first.
@@ -257,11 +282,12 @@ fn refuse_other_project(repo: &Repo, theirs: &str) -> Result<()> {
     let names = repo.git.run(&["ls-tree", "--name-only", "-z", theirs])?;
     let names: Vec<_> = names.split_terminator('\0').collect();
     let is_boilerplate = |name: &&str| {
-        ["readme", "license", ".git", "prompts"]
+        ["readme", "license", ".git", ".keep", "prompt", "category-prompts"]
             .iter()
             .any(|start| name.to_lowercase().starts_with(start))
     };
     if names.contains(&QUEUE)
+        || names.contains(&ARCHIVE)
         || names.iter().all(is_boilerplate)
         || repo.git.ask(&["merge-base", theirs, "HEAD"])?.is_some()
     {

@@ -1,5 +1,6 @@
 //! The remote of the tasks repository: fetching from it, pushing to it, and not waiting for it twice.
 
+use std::cell::RefCell;
 use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use super::REMOTE_UNREACHABLE;
 use super::repo::Repo;
 use crate::error::{Error, Result};
 use crate::git::{Git, Output};
+use crate::project::places::QUEUE;
 
 /// After a failure that took this long, writes leave the remote alone for `PAUSE`.
 const SLOW: Duration = Duration::from_secs(1);
@@ -18,7 +20,7 @@ pub struct Remote {
     limit: Duration,
     pub name: String,
     /// As the remote calls it. `None` while HEAD is detached.
-    branch: Option<String>,
+    branch: RefCell<Option<String>>,
     /// Holds the latest slow failure.
     trouble: PathBuf,
 }
@@ -58,7 +60,7 @@ impl Remote {
             git: repo.git.clone(),
             limit,
             name: name.to_owned(),
-            branch,
+            branch: branch.into(),
             trouble: repo.state.join("offline"),
         }))
     }
@@ -74,7 +76,7 @@ impl Remote {
 
     /// The remote branch's commit, unless it has none yet.
     pub fn fetch(&self) -> Result<Option<String>> {
-        let tracking = format!("refs/remotes/{}/{}", self.name, self.branch()?);
+        let branch = self.branch()?;
         let heads = format!("+refs/heads/*:refs/remotes/{}/*", self.name);
         let fetch = [
             "fetch",
@@ -87,7 +89,21 @@ impl Remote {
             &heads,
         ];
         self.call(&fetch, |_| false)?;
-        self.git.commit_of(&tracking)
+        let tracking = |branch: &str| format!("refs/remotes/{}/{branch}", self.name);
+        if let Some(commit) = self.git.commit_of(&tracking(&branch))? {
+            return Ok(Some(commit));
+        }
+        // Machines differ in what they call a first branch. With one each, clones would never meet.
+        let other = match branch.as_str() {
+            "main" => "master",
+            "master" => "main",
+            _ => return Ok(None),
+        };
+        if self.git.ask(&["cat-file", "-e", &format!("{}:{QUEUE}", tracking(other))])?.is_none() {
+            return Ok(None);
+        }
+        self.branch.replace(Some(other.into()));
+        self.git.commit_of(&tracking(other))
     }
 
     pub fn push(&self) -> Result<Pushed> {
@@ -103,8 +119,11 @@ impl Remote {
         })
     }
 
-    fn branch(&self) -> Result<&str> {
-        self.branch.as_deref().ok_or_else(|| self.git.failure(&["fetch"], "HEAD is on no branch"))
+    fn branch(&self) -> Result<String> {
+        self.branch
+            .borrow()
+            .clone()
+            .ok_or_else(|| self.git.failure(&["fetch"], "HEAD is on no branch"))
     }
 
     fn call(&self, args: &[&str], is_an_answer: impl Fn(&Output) -> bool) -> Result<Output> {

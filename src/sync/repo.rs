@@ -17,10 +17,11 @@ const OURS: [&str; 5] = [QUEUE, ARCHIVE, JOURNALS, PROMPTS, ATTRIBUTES];
 
 /// With both sides' lines kept, no merge stops, not even a plain `git pull`. The next call sorts out
 /// which lines are current.
-const RULES: [&str; 4] = [
+const RULES: [&str; 5] = [
     "/*.ednl merge=union -text",
     "/events/*.jsonl merge=union -text",
     "/prompts/*.md merge=union",
+    "/.gitignore merge=union",
     "/.gitattributes merge=union -text",
 ];
 
@@ -41,6 +42,11 @@ impl Repo {
 
     pub fn head(&self) -> Result<String> {
         self.git.run(&["rev-parse", "--verify", "HEAD"])
+    }
+
+    /// Whether our files are as HEAD has them.
+    pub fn is_committed(&self) -> Result<bool> {
+        Ok(!self.git.changed_paths()?.iter().any(|path| is_ours(path)))
     }
 
     /// Commits our files, if any of them changed.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::tasks::{Changed, Session};
-use super::{Noted, Notes};
+use super::{Noted, Notes, prompts};
 use crate::app::App;
 use crate::app::guard::gate;
 use crate::error::{Front, Result};
@@ -13,6 +13,7 @@ use crate::project::GitLayout;
 use crate::project::config::{self, INVALID_CONFIG};
 use crate::project::places::{ARCHIVE, JOURNALS, Places, QUEUE, STORE, TASKS_DIR};
 use crate::store::{Db, Lock, Scope, Store, Tx, Uid, held};
+use crate::sync::TEMPORARY;
 use crate::tracker::names::Ref;
 use crate::tracker::view::TaskView;
 use crate::tracker::{CLAIM_CONFLICT, Change, Task};
@@ -42,7 +43,7 @@ impl App {
             let branch = task.branch.as_deref()?;
             let places = self.places().ok().filter(|places| places.config.worktrees)?;
             let checkout = Checkout::new(self.repository().ok()?, &places.config);
-            self.root_in(&checkout.worktree_of(branch).ok()??).ok().filter(|root| root.is_dir())
+            self.root_in(&checkout.workplace_of(branch).ok()??).ok().filter(|root| root.is_dir())
         };
         let root = |holding: &Holding| holding.root.clone();
         held.map(root).or_else(of_branch).or_else(|| all.last().map(root))
@@ -317,17 +318,22 @@ fn own_files(
 ) -> impl Fn(&Path) -> bool + use<> {
     let main = layout.main_top().unwrap_or(&layout.top);
     let tasks_dir = places.tasks_dir.strip_prefix(main).ok().map(Path::to_owned);
+    let git_mode = places.git_mode;
     move |path| {
         let default_dir = path.ancestors().find(|above| above.ends_with(TASKS_DIR));
-        let folder = tasks_dir.as_deref().filter(|dir| path.starts_with(dir)).or(default_dir);
-        let inner = folder.and_then(|folder| path.strip_prefix(folder).ok());
-        let is_under = |names: &[&str]| {
+        let named_dir = tasks_dir.as_deref().filter(|dir| path.starts_with(dir));
+        let is_under = |folder: Option<&Path>, names: &[&str]| {
+            let inner = folder.and_then(|folder| path.strip_prefix(folder).ok());
             inner.is_some_and(|inner| names.iter().any(|name| inner.starts_with(name)))
         };
-        let is_whole_folder = folder.is_some_and(|folder| folder != Path::new(""));
-        is_under(&[QUEUE, ARCHIVE, STORE, "logs"])
-            || is_whole_folder && (and_settings || is_under(&[JOURNALS]))
+        // A folder that `:tasks-dir` names may also hold the user's work, unless it is a repository.
+        let whole_dir = default_dir.or(named_dir.filter(|_| git_mode));
+        let is_setting = whole_dir.is_some()
+            || path.ends_with(config::FILE)
+            || is_under(named_dir.filter(|dir| *dir != Path::new("")), &prompts::FOLDERS);
+        is_under(named_dir, &[QUEUE, ARCHIVE, TEMPORARY])
+            || is_under(whole_dir, &[QUEUE, ARCHIVE, JOURNALS, STORE, "logs"])
             || path.ends_with(".mcp-tasks-current.edn")
-            || and_settings && path.ends_with(config::FILE)
+            || and_settings && is_setting
     }
 }

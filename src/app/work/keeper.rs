@@ -1,6 +1,6 @@
 //! Joins the tracker's rules to what lies outside them: the gate on "done", and branches.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use super::tasks::{Changed, Session};
 use crate::app::App;
@@ -15,6 +15,8 @@ pub struct Keeper<'a> {
     app: &'a App,
     /// The tasks that the gate was prepared for, and the outcome.
     prepared: Option<(Vec<Task>, Result<Gate>)>,
+    /// For all other tasks, so that a save which closes many lines reads the workspace once.
+    late: OnceCell<Gate>,
     /// A person's decision to finish whatever the gate says.
     overriding: bool,
     /// Set if a task that is started gets a branch.
@@ -28,6 +30,7 @@ impl<'a> Keeper<'a> {
         Self {
             app,
             prepared: None,
+            late: OnceCell::new(),
             overriding: false,
             branching: None,
             started: RefCell::default(),
@@ -73,8 +76,11 @@ impl Watcher for Keeper<'_> {
             Some((tasks, gate)) if tasks.iter().any(|known| known.uid == task.uid) => {
                 gate.as_ref().map_err(Clone::clone).and_then(check)
             }
-            _ => Gate::prepare(self.app, tx.scope, std::slice::from_ref(task))
-                .and_then(|g| check(&g)),
+            _ => match self.late.get() {
+                Some(gate) => check(gate),
+                None => Gate::prepare(self.app, tx.scope, std::slice::from_ref(task))
+                    .and_then(|gate| check(self.late.get_or_init(|| gate))),
+            },
         };
         match verdict {
             Err(refusal) if self.overriding => {

@@ -13,7 +13,7 @@ use crate::tracker::names::Ref;
 
 const MAX_BYTES: u64 = 1 << 20;
 /// Folders of the tasks folder, in rising order of precedence.
-const FOLDERS: [&str; 3] = [PROMPTS, "category-prompts", "prompt-overrides"];
+pub(super) const FOLDERS: [&str; 3] = [PROMPTS, "category-prompts", "prompt-overrides"];
 
 /// Name, description, whether it leads to changing code, and text. `{task}` is the task in question.
 const WORKFLOWS: [(&str, &str, bool, &str); 4] = [

@@ -220,3 +220,19 @@ fn prompts_follow_the_mode_and_the_projects_files() {
     );
     assert_eq!(text(&mut server, "next-../prompts/docs"), "");
 }
+
+#[test]
+fn the_users_work_in_a_named_tasks_folder_makes_a_tree_dirty() {
+    let scratch = configured(r#"{:branch-management? true :tasks-dir "docs"}"#);
+    scratch.write("docs/prompts/simple.md", "Ours");
+    let mut ann = agent(&scratch, "ann");
+    assert_eq!(start(&mut ann, "One", json!({}))["branch"], "one");
+    scratch.write("docs/guide.md", "The user's");
+    assert_eq!(code(&start(&mut ann, "Two", json!({}))), "dirty_tree");
+
+    let scratch = configured(r#"{:worktree-management? true :tasks-dir "."}"#);
+    let mut ann = agent(&scratch, "ann");
+    start(&mut ann, "One", json!({}));
+    scratch.write("../project-one/logs/parser.rs", "The user's");
+    assert_eq!(code(&ann.call("worktree_remove", json!({"ref": 1}))), "dirty_tree");
+}

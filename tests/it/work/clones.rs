@@ -322,3 +322,52 @@ fn setup_keeps_the_tasks_and_refuses_the_projects_own_remote() {
         (String::new(), "Start\n".into())
     );
 }
+
+#[test]
+fn clones_meet_whether_their_branch_is_main_or_master() {
+    for branches in [["main", "master"], ["master", "main"]] {
+        let team = Team::new(&[], "");
+        for (name, branch) in ["a", "b"].into_iter().zip(branches) {
+            team.scratch.write(format!("../{name}/.mcp-tasks.edn"), "{:git-push? true}");
+            team.scratch.git(&["init", "-q", "-b", branch, &format!("../{name}/.mcp-tasks")]);
+            team.git(name, &["remote", "add", "origin", "../../remote.git"]);
+            team.ok(name, &format!("task add {name}"));
+        }
+        team.ok("b", "task start 1");
+        assert_eq!(code(&team.json("a", "task start 1")), "claim_conflict");
+        assert_eq!(team.titles("a"), "1 a, 2 b");
+    }
+}
+
+#[test]
+fn a_bad_line_that_was_pulled_stops_writes_until_any_clone_corrects_it() {
+    let team = Team::new(&["a", "b", "c"], "{}");
+    team.ok("a", "task add One");
+    team.sync(&["a", "b", "c", "a"]);
+    let publish = |content: &str| {
+        team.scratch.write("../a/.mcp-tasks/complete.ednl", content);
+        team.git("a", &["commit", "-qam", "By hand"]);
+        team.git("a", &["push", "-q"]);
+    };
+    publish("{:id 2 :title \"Two");
+    for name in ["b", "b", "c"] {
+        assert_eq!(code(&team.json(name, "task add Early")), "invalid_task_file");
+    }
+    publish("{:id 2 :title \"Two\"}");
+    team.ok("b", "task add Three");
+    team.sync(&["b", "c"]);
+    assert_eq!(team.titles("c"), "1 One, 2 Two, 3 Three");
+}
+
+#[test]
+fn repositories_that_were_each_begun_with_an_ignore_file_merge() {
+    let team = Team::new(&[], "");
+    for name in ["a", "b"] {
+        team.scratch.write(format!("../{name}/.mcp-tasks/.gitignore"), format!("{name}.tmp\n"));
+        for command in ["init -q", "add -A", "commit -qm Begin"] {
+            team.git(name, &command.split(' ').collect::<Vec<_>>());
+        }
+        team.join(name, "{}");
+    }
+    assert_eq!(team.scratch.read("../b/.mcp-tasks/.gitignore"), "b.tmp\na.tmp\n");
+}

@@ -347,3 +347,49 @@ fn a_linked_worktree_uses_the_main_ones_files_and_never_its_own_copy() {
         [2, 1]
     );
 }
+
+#[test]
+fn a_record_may_follow_another_on_its_line_or_after_a_carriage_return() {
+    let scratch = with_files();
+    scratch.cli(&["task", "add", "One"]).ok();
+    let appended = "{:title \"}{ ;\" :x \\}}\n; a \" note\r{:title \"Three\"} #_{:title \"No\"}\r{:title \"Four\"}";
+    scratch.write(QUEUE, scratch.read(QUEUE) + appended);
+    scratch.cli(&["task", "add", "Five"]).ok();
+    let titles = column(&scratch.json(&["task", "show", "1", "2", "3", "4", "5"]), "title");
+    assert_eq!(titles, ["One", "}{ ;", "Three", "Four", "Five"]);
+    assert_eq!(scratch.read(QUEUE).lines().count(), 5);
+}
+
+#[test]
+fn the_highest_id_does_not_use_up_the_numbers() {
+    let scratch = with_files();
+    scratch.write(QUEUE, format!("{{:id {} :title \"Last\"}}", 1_u64 << 50));
+    scratch.cli(&["task", "add", "Next"]).ok();
+    assert_eq!(column(&scratch.json(&["task", "show", "1", "2"]), "title"), ["Last", "Next"]);
+}
+
+#[test]
+fn a_line_may_name_a_task_that_a_later_save_adds() {
+    let scratch = with_files();
+    let first =
+        "{:id 1 :title \"Part\" :parent-id 2 :relations [{:relates-to 3 :as-type :blocked-by}]}";
+    scratch.write(QUEUE, first);
+    assert_eq!(ids(&scratch.json(&["task", "ready"])), ["TASK-1"]);
+    scratch
+        .write(QUEUE, format!("{first}\n{{:id 2 :title \"Story\"}}\n{{:id 3 :title \"Before\"}}"));
+    assert_eq!(ids(&scratch.json(&["task", "ready"])), ["TASK-3"]);
+    let part = show(&scratch, "1");
+    assert_eq!([&part["parent"], &part["blocked_by"]], [&json!("TASK-2"), &json!(["TASK-3"])]);
+    assert_eq!(scratch.read(QUEUE).lines().next(), Some(first));
+}
+
+#[test]
+fn a_line_copied_with_its_id_takes_no_link_from_the_original() {
+    let scratch = inherited();
+    scratch.cli(&["brief"]).ok();
+    edit(&scratch, "{:id 2, :relates-to 2, :as-type :related}", "");
+    scratch.write(QUEUE, scratch.read(QUEUE) + "\n{:id 3 :title \"Copy\" :parent-id 3}");
+    assert_eq!(show(&scratch, "14")["parent"], "TASK-3");
+    assert!(scratch.read(QUEUE).contains(":relates-to 3"));
+    assert_eq!(column(&show(&scratch, "14")["links"], "relation"), ["parent_of"]);
+}

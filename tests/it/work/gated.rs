@@ -71,3 +71,53 @@ fn deleting_the_database_loses_no_task_fact_or_session() {
     assert_eq!(state(), before);
     assert_eq!(code(&ann.call("task_done", task.clone())), "not_verified");
 }
+
+#[test]
+fn a_new_line_that_is_closed_passes_the_gate_unless_an_archive_is_being_opened() {
+    let scratch = gated("{}");
+    let archive = ".mcp-tasks/complete.ednl";
+    scratch.write(archive, "");
+    let add_closed = |id: &str| {
+        let line = format!("\n{{:id {id} :title \"T{id}\" :status :closed}}");
+        scratch.write(archive, scratch.read(archive) + &line);
+        scratch.json(&["task", "show", id])[0]["state"].take()
+    };
+    assert_eq!([add_closed("1"), add_closed("2")], ["done", "review"]);
+    assert!(scratch.read(".mcp-tasks/tasks.ednl").contains(":id 2, :status :done"));
+    scratch.write("fixed", "");
+    scratch.cli(&["run", "test"]).ok();
+    assert_eq!(add_closed("3"), "done");
+}
+
+#[test]
+fn a_remotes_archive_is_history_on_joining_and_what_it_closes_later_is_not() {
+    let scratch = gated("{}");
+    scratch.cli(&["task", "add", "Mine"]).ok();
+    scratch.git(&["init", "-q", "--bare", "../remote.git"]);
+    scratch.git(&["clone", "-q", "../remote.git", "../old"]);
+    let publish = |file: &str, id: u32| {
+        scratch
+            .write(format!("../old/{file}"), format!("{{:id {id} :title \"T\" :status :closed}}"));
+        for command in ["add -A", "commit -qm Closed", "push -q origin HEAD"] {
+            scratch
+                .git(&["-C", "../old"].into_iter().chain(command.split(' ')).collect::<Vec<_>>());
+        }
+    };
+    publish("complete.ednl", 5);
+    scratch.cli(&["git", "init", "../remote.git"]).ok();
+    scratch.git(&["-C", "../old", "pull", "-q"]);
+    publish("tasks.ednl", 6);
+    scratch.cli(&["sync"]).ok();
+    assert_eq!(column(&scratch.json(&["task", "show", "5", "6"]), "state"), ["done", "review"]);
+}
+
+#[test]
+fn a_worktree_that_left_its_branch_is_still_the_one_that_is_judged() {
+    let scratch = gated("{:worktree-management? true}");
+    scratch.cli(&["task", "add", "One"]).ok();
+    scratch.cli(&["task", "start", "1"]).ok();
+    scratch.git(&["-C", "../project-one", "switch", "-q", "--detach"]);
+    scratch.write("fixed", "");
+    scratch.cli(&["run", "test"]).ok();
+    assert_eq!(code(&scratch.json(&["task", "done", "1"])), "not_verified");
+}

@@ -6,6 +6,7 @@ mod clones;
 mod commands;
 mod corvee;
 mod files;
+mod fuzz;
 mod gated;
 mod git_mode;
 mod model;
