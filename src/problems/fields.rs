@@ -17,7 +17,8 @@ pub struct Fields {
     severity: Option<String>,
     code: Option<String>,
     message: Option<String>,
-    whole_file: bool,
+    /// Without a pattern for the line, or leave to do without, there is no problem.
+    is_placed: bool,
 }
 
 impl Fields {
@@ -40,7 +41,7 @@ impl Fields {
             .into_iter()
             .flatten()
             .reduce(|a, b| format!("{a}\n{b}"));
-        self.whole_file |= groups.whole_file;
+        self.is_placed |= groups.whole_file || groups.line.or(groups.location).is_some();
     }
 
     /// Its `file` is still as it was printed.
@@ -52,7 +53,7 @@ impl Fields {
                 (numbers.next()?, numbers.next().unwrap_or(1))
             }
             (None, Some(line)) => (number(&line), self.column.as_deref().map_or(1, number)),
-            (None, None) if self.whole_file => (1, 1),
+            (None, None) if self.is_placed => (1, 1),
             (None, None) => return None,
         };
         Some(Problem {

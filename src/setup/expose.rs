@@ -172,7 +172,7 @@ fn write(editor: &mut Editor, top: &ast::Object, patches: &[(&Definition, Object
 
 fn not_in_list(task: &Definition) -> Error {
     INVALID_TASK
-        .error("it is the file's top-level command, which has no place for `options.mcp`")
+        .error("it is not in the file's `tasks` list, as a top-level command is not")
         .hint("Move it into a `tasks` list, with a `label`.")
         .at(task.place())
 }

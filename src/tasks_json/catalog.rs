@@ -201,7 +201,12 @@ impl Catalog {
             .labelled(&label)
             .filter(|other| other.scope.is_workspace_file || scope.is_workspace_file);
         let by_label = preferred(near).or_else(|| preferred(far)).cloned();
-        let found = by_label.or_else(|| self.provided(scope, &label));
+        let has_identifier = |other: &&Arc<Definition>| {
+            other.scope.file == scope.file
+                && json::string(&other.written, "identifier") == Some(&label)
+        };
+        let by_identifier = || self.definitions.iter().find(has_identifier).cloned();
+        let found = by_label.or_else(by_identifier).or_else(|| self.provided(scope, &label));
         found.ok_or_else(|| {
             let error =
                 MISSING_DEPENDENCY.error(format!("it depends on '{label}', which is not a task"));

@@ -43,7 +43,8 @@ pub struct Definition {
     /// The label, with its folder's name where another folder has the same label.
     pub title: String,
     pub line: usize,
-    /// Its place in its file's list, from 1. A detected task has 0.
+    /// Its place in its file's list, from 1. A detected task has 0, and one
+    /// from a system's own list a place past the end.
     pub position: usize,
     /// How many tasks before it have the same label.
     pub namesakes: usize,
@@ -184,7 +185,10 @@ impl Word {
             Some("weak") => Quoting::Weak,
             _ => Quoting::Strong,
         };
-        Some(Self { text: joined(object.get("value")?)?, quoting: Some(quoting) })
+        Some(Self {
+            text: joined(object.get("value")?).filter(|text| !text.is_empty())?,
+            quoting: Some(quoting),
+        })
     }
 }
 
@@ -202,7 +206,7 @@ pub fn read_env(value: &Value) -> Option<Env> {
         value
             .as_object()?
             .iter()
-            .map(|(name, value)| (name.clone(), json::scalar(value)))
+            .map(|(name, value)| (name.clone(), json::joined(value)))
             .collect(),
     )
 }

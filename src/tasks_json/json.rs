@@ -87,9 +87,16 @@ fn object(node: ast::Object) -> Object {
 pub fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.clone()),
+        Value::Number(number) if number.is_f64() => Some(number.as_f64()?.to_string()),
         Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
         _ => None,
     }
+}
+
+/// The same, or a list as its items with commas between them, as JavaScript would make it.
+pub fn joined(value: &Value) -> Option<String> {
+    let Value::Array(items) = value else { return scalar(value) };
+    Some(items.iter().map(scalar).collect::<Option<Vec<_>>>()?.join(","))
 }
 
 pub fn string<'a>(object: &'a Object, key: &str) -> Option<&'a str> {

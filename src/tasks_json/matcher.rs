@@ -134,7 +134,7 @@ impl Matcher {
         };
         match object.get("pattern") {
             Some(Value::String(name)) => {
-                let source = named(name)?;
+                let source = named_matchers::find_pattern(name).map_or_else(|| named(name), Ok)?;
                 (matcher.patterns, matcher.loops, matcher.gap) =
                     (source.patterns, source.loops, source.gap);
             }
@@ -148,7 +148,7 @@ impl Matcher {
                 matcher.gap = 0;
                 matcher.loops =
                     patterns.len() > 1 && patterns.last().is_some_and(|last| last["loop"] == true);
-                if let [only] = &mut matcher.patterns[..] {
+                if let ([only], false) = (&mut matcher.patterns[..], object["pattern"].is_array()) {
                     only.groups.fill_defaults();
                 }
             }
@@ -169,17 +169,17 @@ impl Matcher {
 impl LinePattern {
     fn read(pattern: &Value) -> Option<Self> {
         let group = |key: &str| pattern[key].as_u64().and_then(|index| index.try_into().ok());
+        let whole_file =
+            pattern["kind"].as_str().is_some_and(|kind| kind.eq_ignore_ascii_case("file"));
         let groups = Groups {
             file: group("file"),
-            location: group("location"),
-            line: group("line"),
+            location: group("location").filter(|_| !whole_file),
+            line: group("line").filter(|_| !whole_file),
             column: group("column"),
             severity: group("severity"),
             code: group("code"),
             message: group("message"),
-            whole_file: pattern["kind"]
-                .as_str()
-                .is_some_and(|kind| kind.eq_ignore_ascii_case("file")),
+            whole_file,
         };
         Some(Self { regexp: pattern["regexp"].as_str()?.to_owned(), groups })
     }

@@ -11,7 +11,7 @@ enum Paths {
 
 /// A pattern for each line, with one letter for each of its groups: `f`ile, `l`ine, `c`olumn,
 /// `p`osition (`line,column`), `s`everity, `k` for the code, `m`essage. A final `+` loops, and `?`
-/// says that a line number may be missing.
+/// says that the problem is with a whole file.
 type Lines = &'static [(&'static str, &'static str)];
 
 /// When a watcher begins a cycle, and when it ends one. All are busy from the start.
@@ -26,7 +26,7 @@ const ESLINT_COMPACT: Lines = &[(
 )];
 const ESLINT_STYLISH: Lines = &[
     (r"^((?:[A-Za-z]:)?[./\\].*)$", "f"),
-    (r"^\s+(\d+):(\d+)\s+(error|warning|info)\s+(.+?)(?:\s{2,}(\S+))?\s*$", "lcsmk+"),
+    (r"^\s+(\d+):(\d+)\s+(error|warning|info)\s+(.+?)(?:\s{2,}(.*))?$", "lcsmk+"),
 ];
 const JSHINT: Lines = &[(r"^(.+): +line (\d+), col (\d+), (.+?)(?: \(([A-Z])(\d+)\))?$", "flcmsk")];
 const JSHINT_STYLISH: Lines = &[
@@ -36,7 +36,7 @@ const JSHINT_STYLISH: Lines = &[
 const GO: Lines = &[(r"^(?:[^:]*: )?((?:[A-Za-z]:)?[^:]*):(\d+)(?::(\d+))?: (.*)$", "flcm")];
 const MS_COMPILE: Lines = &[(
     r"^\s*(?:\d+>)?(\S.*?)(?:\((\d+(?:,\d+)*)\))? *: +(?:\S+ +)?(error|warning|info)(?: +(\w*\d+))? *: *(.*)$",
-    "fpskm?",
+    "fpskm",
 )];
 const LESS_COMPILE: Lines = &[(r"^\s*(.+) in file (.+) line no\. (\d+)$", "mfl")];
 const LESSC: Lines = &[(r"^(.+) in (.+) on line (\d+), column (\d+)", "mflc")];
@@ -125,6 +125,11 @@ const MATCHERS: &[(&str, Lines, Paths, Watch)] = &[
     ("$func-java-watch",                 &[],            Paths::Absolute,  FUNC_WATCH),
     ("$func-powershell-watch",           &[],            Paths::Absolute,  FUNC_WATCH),
 ];
+
+/// Names that stand only for a `pattern`. All three compilers print as MSBuild does.
+pub fn find_pattern(name: &str) -> Option<Matcher> {
+    matches!(name, "$cpp" | "$csc" | "$vb").then(|| find("$msCompile"))?
+}
 
 pub fn find(name: &str) -> Option<Matcher> {
     let &(_, lines, paths, watch) = MATCHERS.iter().find(|row| row.0 == name)?;

@@ -39,9 +39,7 @@ impl<'a> Layered<'a> {
     }
 
     fn type_name(self) -> Option<&'a str> {
-        let legacy = || {
-            self.get("isShellCommand").map(|shell| if shell == false { "process" } else { "shell" })
-        };
+        let legacy = || self.get("isShellCommand").filter(|shell| *shell != false).map(|_| "shell");
         self.get("type").and_then(Value::as_str).or_else(legacy)
     }
 
@@ -55,7 +53,7 @@ impl<'a> Layered<'a> {
         let read = |arg: &Value| {
             Word::read(arg).or_else(|| {
                 warnings.push(format!(
-                    "the argument {arg} is not a string, so it is dropped, as VS Code does"
+                    "the argument {arg} has no text, so it is dropped, as VS Code does"
                 ));
                 None
             })
@@ -177,14 +175,34 @@ impl<'a> Reader<'a> {
             {
                 return Err(INVALID_TASK.error("`command` must be a string or a list of strings"));
             }
-            (None, _) if has_dependencies => return Ok(Action::OnlyDependencies),
-            (None, Some(program)) => {
-                (program, [self.top.args(warnings)?, task.args(warnings)?].concat())
+            // An empty command in a system's block says that there is nothing to do on that system.
+            (None, _)
+                if has_dependencies
+                    || task.system.is_some_and(|block| block.contains_key("command")) =>
+            {
+                return Ok(Action::OnlyDependencies);
             }
-            (None, None) => return Err(self.no_command(task)),
+            (None, Some(program)) if task.get("command").is_none() => (
+                program,
+                [
+                    self.top.args(warnings)?,
+                    Vec::from_iter(self.name_argument(task)),
+                    task.args(warnings)?,
+                ]
+                .concat(),
+            ),
+            (None, _) => return Err(self.no_command(task)),
         };
         let options = task.options().or(&self.top_options);
         Ok(Action::Run(Command { kind, program, args, options, makes_output_folder: false }))
+    }
+
+    /// In the oldest files a task's name is an argument of the top-level command.
+    fn name_argument(&self, task: Layered) -> Option<Word> {
+        let is_old = self.top.get("version").is_some_and(|version| version == "0.1.0");
+        let suppresses = task.get("suppressTaskName").or(self.top.get("suppressTaskName"));
+        let is_wanted = suppresses.map_or(is_old, |suppresses| suppresses == false);
+        task.get("label").or(task.get("taskName")).filter(|_| is_wanted).and_then(Word::read)
     }
 
     fn no_command(&self, task: Layered) -> crate::error::Error {

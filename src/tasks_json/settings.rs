@@ -54,10 +54,11 @@ impl Settings {
     }
 }
 
-/// Keys may be written dotted, nested, or both.
+/// Keys may be written dotted, nested, or both. The later spelling wins.
 fn find<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
-    object.get(key).or_else(|| {
-        key.rmatch_indices('.')
-            .find_map(|(dot, _)| find(object.get(&key[..dot])?.as_object()?, &key[dot + 1..]))
+    object.iter().rev().find_map(|(name, value)| match (key.strip_prefix(name.as_str())?, value) {
+        ("", _) => Some(value),
+        (rest, Value::Array(items)) => items.get(rest.strip_prefix('.')?.parse::<usize>().ok()?),
+        (rest, _) => find(value.as_object()?, rest.strip_prefix('.')?),
     })
 }

@@ -145,12 +145,25 @@ impl Workspace {
         if let (true, Some(command)) =
             (document.task_lines.is_empty(), document.root.get("command"))
         {
-            document.root.insert("tasks".into(), serde_json::json!([{ "label": command }]));
+            document.root.insert(
+                "tasks".into(),
+                serde_json::json!([{"label": command, "suppressTaskName": true}]),
+            );
             document.task_lines.push(1);
         }
-        let tasks = entries(&mut document.root, "tasks");
+        // A system's block may have a list of its own. Of one label, its task stands for the other.
+        let block = document.root.get_mut(os.key()).and_then(Value::as_object_mut);
+        let own: Vec<_> = block.into_iter().flat_map(|block| entries(block, "tasks")).collect();
+        let own_labels: Vec<_> =
+            own.iter().flatten().filter_map(|task| task.get("label").cloned()).collect();
+        let is_replaced =
+            |task: &Object| task.get("label").is_some_and(|label| own_labels.contains(label));
+        let after_common = document.task_lines.len() + 1;
+        let common = entries(&mut document.root, "tasks").zip(document.task_lines).zip(1..);
+        let common = common.filter(|((task, _), _)| !task.as_ref().is_ok_and(is_replaced));
+        let tasks = common.chain(own.into_iter().zip(std::iter::repeat(1)).zip(after_common..));
         let reader = Reader::new(&scope, &document.root);
-        for ((task, &line), position) in tasks.zip(&document.task_lines).zip(1..) {
+        for ((task, line), position) in tasks {
             match task.and_then(|task| reader.read(task, position, line)) {
                 Ok(definition) => self.definitions.push(definition),
                 Err(error) => fault(line, error),

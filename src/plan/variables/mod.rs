@@ -172,11 +172,13 @@ impl<'a> Expander<'a> {
             ("pathSeparator" | "/", _) => {
                 Ok(if self.host.os == Os::Windows { "\\" } else { "/" }.into())
             }
+            ("env" | "config" | "input" | "command", None | Some("")) => Err(UNRESOLVED_VARIABLE
+                .error(format!("${{{name}}} is VS Code's variable, and names nothing"))
+                .hint(format!("For the shell's own, write ${name}."))),
             ("env", Some(variable)) => {
                 self.expand(self.host.variable(variable).unwrap_or_default())
             }
             ("config", Some(key)) => self.setting(key),
-            ("env" | "config", None) => Err(unresolved(name, "it names nothing")),
             ("input", Some(id)) => self.input(id),
             ("command" | "extensionInstallFolder", Some(what)) => {
                 Err(editor_only(&format!("{name}:{what}")))
@@ -211,9 +213,9 @@ impl<'a> Expander<'a> {
     fn setting(&mut self, key: &str) -> Result<Text> {
         let settings = &self.definition.scope.settings;
         let variable = format!("config:{key}");
-        match settings.get(key)?.filter(|value| !value.is_null()).map(json::scalar) {
+        match settings.get(key)?.filter(|value| !value.is_null()).map(json::joined) {
             Some(Some(value)) => self.expand(&value),
-            Some(None) => Err(unresolved(&variable, "the setting is a list or an object")),
+            Some(None) => Err(unresolved(&variable, "the setting is an object")),
             None => Err(settings.error().cloned().unwrap_or_else(|| {
                 unresolved(&variable, ".vscode/settings.json has no such setting")
             })),

@@ -97,7 +97,7 @@ fn check_gives_every_fault_with_its_line_and_the_sound_task_still_runs() {
         (12, "error: this entry of `tasks` is not"),
         (13, "warning: 'g': a problem matcher is skipped: $nope"),
         (13, "did you mean `doneCheck`?"),
-        (13, "warning: 'g': the argument 4 is not a string"),
+        (13, "warning: 'g': the argument 4 has no text"),
     ];
     let checked = scratch.cli(&["check"]);
     assert_eq!(
