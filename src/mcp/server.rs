@@ -58,7 +58,7 @@ pub(super) struct Offer {
 }
 
 impl Offer {
-    fn new(app: Arc<App>, options: &ServerOptions) -> Arc<Self> {
+    fn new(app: App, options: &ServerOptions) -> Arc<Self> {
         let mut builtins = Vec::new();
         if options.offers(Toolset::Tracker) || options.offers(Toolset::Edit) {
             builtins.extend(work::tools(&app));
@@ -67,7 +67,7 @@ impl Offer {
             builtins.extend(guard::tools(options.all_tasks));
         }
         builtins.retain(|builtin| options.offers(builtin.toolset));
-        Arc::new(Self { app, builtins })
+        Arc::new(Self { app: Arc::new(app), builtins })
     }
 }
 
@@ -80,16 +80,13 @@ struct Shared {
     /// Replaced once, if a server with no project comes to have one.
     offer: Mutex<Arc<Offer>>,
     asked_for_roots: OnceCell<()>,
-    task_tools: Arc<TaskTools>,
+    task_tools: TaskTools,
 }
 
 impl Server {
     pub fn new(app: App, options: ServerOptions) -> Self {
-        let (app, task_tools) = (Arc::new(app), Arc::new(TaskTools::new(options.all_tasks)));
-        // A client's first question is the list, so its two halves are made side by side.
-        let (early_app, early_tools) = (app.clone(), task_tools.clone());
-        let _ = std::thread::Builder::new().spawn(move || early_tools.refresh(&early_app));
-        let offer = Mutex::new(Offer::new(app, &options));
+        let (offer, task_tools) =
+            (Mutex::new(Offer::new(app, &options)), TaskTools::new(options.all_tasks));
         Self(Arc::new(Shared { options, offer, asked_for_roots: OnceCell::new(), task_tools }))
     }
 
@@ -134,12 +131,12 @@ impl Server {
     /// Notices changes to the task files, and a project that appears. Never returns.
     pub async fn watch(&self) {
         loop {
+            self.0.task_tools.refresh(&self.offer().app);
             tokio::time::sleep(POLL).await;
             let app = self.offer().app.clone();
             if app.project.is_none() {
                 self.adopt(app.options.find_project(Front::Mcp).ok().flatten());
             }
-            self.0.task_tools.refresh(&self.offer().app);
         }
     }
 
@@ -169,7 +166,7 @@ impl Server {
             && offer.app.project.is_none()
             && let Ok(app) = App::open(offer.app.options.clone(), Front::Mcp, project)
         {
-            *offer = Offer::new(Arc::new(app), self.options());
+            *offer = Offer::new(app, self.options());
         }
     }
 
