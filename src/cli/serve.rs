@@ -19,6 +19,7 @@ pub struct Args {
 
 pub fn run(args: Args, app: App) -> Result<ExitCode> {
     os::leave_terminal();
+    os::share_one_heap();
     let server = Server::new(app, args.server);
     super::block_on(async |mut signals| {
         let tell = |line: &str| note(format!("taskrig: {}", one_line(line)));

@@ -187,3 +187,6 @@ pub fn is_private(_: &std::fs::Metadata) -> bool {
 
 /// A new file takes its access rules from its folder, as the one that it replaces did.
 pub fn keep_owner(_: &std::fs::File, _replaced: &std::fs::Metadata) {}
+
+/// Threads share one already.
+pub fn share_one_heap() {}

@@ -66,3 +66,12 @@ pub fn keep_owner(file: &std::fs::File, replaced: &std::fs::Metadata) {
     let _ = fchown(file, None, Some(replaced.gid()));
     let _ = fchown(file, Some(replaced.uid()), None);
 }
+
+/// glibc gives each thread a heap of its own and keeps each at its largest, so a server's memory
+/// would creep up as its work passes from thread to thread.
+#[cfg_attr(target_env = "gnu", expect(unsafe_code))]
+pub fn share_one_heap() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes plain numbers, and may be called at any time.
+    let _ = unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+}

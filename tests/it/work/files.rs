@@ -311,7 +311,7 @@ fn the_tasks_folder_is_found_from_the_config_and_can_be_shared() {
     let shared = scratch.base.join("shared-tasks");
     std::fs::create_dir(&shared).unwrap();
     std::os::unix::fs::symlink(&shared, scratch.base.join("link")).unwrap();
-    scratch.write(".mcp-tasks.edn", r#"{:tasks-dir "../shared-tasks"}"#);
+    scratch.write(".mcp-tasks.edn", r#"{:tasks-dir "../team-tasks"}"#);
     scratch.write("deep/down/.keep", "");
     scratch.write(
         "../other/.mcp-tasks.edn",
@@ -322,7 +322,7 @@ fn the_tasks_folder_is_found_from_the_config_and_can_be_shared() {
     )
     .ok();
     assert_eq!(ids(&scratch.json(&["-p", "../other", "task", "add", "Two"])), ["TASK-2"]);
-    assert_eq!(scratch.read("../shared-tasks/tasks.ednl").lines().count(), 2);
+    assert_eq!(scratch.read("../team-tasks/tasks.ednl").lines().count(), 2);
     assert_eq!(databases(&scratch.base), [shared.join("taskrig/taskrig.db")]);
 }
 
