@@ -308,7 +308,7 @@ fn a_bad_config_stops_the_server_with_its_message() {
 #[test]
 fn the_tasks_folder_is_found_from_the_config_and_can_be_shared() {
     let scratch = project();
-    let shared = scratch.base.join("shared-tasks");
+    let shared = scratch.base.join("team-tasks");
     std::fs::create_dir(&shared).unwrap();
     std::os::unix::fs::symlink(&shared, scratch.base.join("link")).unwrap();
     scratch.write(".mcp-tasks.edn", r#"{:tasks-dir "../team-tasks"}"#);
