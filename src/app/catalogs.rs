@@ -44,7 +44,7 @@ impl App {
         })
     }
 
-    pub fn catalog_of(&self, root: &Path, origin: &Path) -> Arc<Catalog> {
+    fn catalog_of(&self, root: &Path, origin: &Path) -> Arc<Catalog> {
         let key = (root.to_owned(), origin.to_owned());
         // Held throughout, so that no reading of the files can overtake a later one.
         let mut loaded = lock(&self.catalogs.loaded);

@@ -131,9 +131,9 @@ impl<'a> Reader<'a> {
             }
         };
         // A check that is broken still has to hold the gate.
-        let done_check = exposure
-            .and_then(|options| options.get("doneCheck"))
-            .is_some_and(|value| value != false);
+        let done_check = exposure.is_some_and(|options| {
+            !matches!(options["doneCheck"], Value::Null | Value::Bool(false))
+        });
         let group = written.get("group").unwrap_or(&Value::Null);
         let limit = written.get("runOptions").and_then(|options| options["instanceLimit"].as_u64());
         Ok(Definition {

@@ -50,7 +50,7 @@ impl Checks {
     pub fn done_checks(&self) -> impl Iterator<Item = &Arc<Definition>> {
         let mut seen = BTreeSet::new();
         let all = self.catalogs.iter().flat_map(|catalog| &catalog.definitions);
-        all.filter(move |d| is_done_check(d) && seen.insert((&d.title, d.tool_name())))
+        all.filter(move |d| d.mcp.done_check && seen.insert((&d.title, d.tool_name())))
     }
 
     /// The doneChecks as they are now, to be compared with them later.
@@ -104,14 +104,6 @@ impl Checks {
             definition: recipe(&plan, plan.steps.len() - 1),
         })
     }
-}
-
-/// Also where `options.mcp` has a mistake, which must not make a doneCheck vanish.
-pub fn is_done_check(definition: &Definition) -> bool {
-    let written = &definition.written;
-    let system = written.get(definition.scope.os.key()).and_then(Value::as_object);
-    let mcp = system.into_iter().chain([written]).find_map(|task| task.get("options")?.get("mcp"));
-    mcp.is_some_and(|mcp| !matches!(mcp["doneCheck"], Value::Null | Value::Bool(false)))
 }
 
 /// The plan of a check, for judging and never for running: it has a stand-in for each password.

@@ -20,7 +20,7 @@ impl App {
     /// A witness for this run, if it could be somebody's check. Called before every run, on the
     /// server's only async thread: it must be quick, and leave slow work to the witness.
     pub fn witness(self: &Arc<Self>, plan: &Plan) -> Option<Box<dyn Witness>> {
-        let could_be = plan.steps.iter().any(|step| checks::is_done_check(&step.definition))
+        let could_be = plan.steps.iter().any(|step| step.definition.mcp.done_check)
             || self.has_store(Scope::Local).unwrap_or(false);
         could_be.then(|| Box::new(Recorder { app: self.clone(), watch: None }) as _)
     }
@@ -57,7 +57,7 @@ impl Recorder {
         // The project's own tasks.json may make a doneCheck of a task that the worktree's doesn't.
         let project = (plan.workspace != app.project()?.root).then(|| app.catalog()).transpose()?;
         let of_project = project.iter().flat_map(|catalog| &catalog.definitions);
-        let of_project: Vec<_> = of_project.filter(|other| checks::is_done_check(other)).collect();
+        let of_project: Vec<_> = of_project.filter(|other| other.mcp.done_check).collect();
         let (mut watched, mut outdated) = (Vec::new(), Vec::new());
         app.read_unshared(Scope::Local, |db| {
             for (index, step) in plan.steps.iter().enumerate() {
@@ -65,7 +65,7 @@ impl Recorder {
                 let (label, tool) = (&definition.title, definition.tool_name());
                 let any_run =
                     Subject::new(&plan.workspace, checks::identity(definition), Arguments::new());
-                if checks::is_done_check(definition)
+                if definition.mcp.done_check
                     || of_project
                         .iter()
                         .any(|d| d.title == *label || tool.is_some() && d.tool_name() == tool)
