@@ -16,8 +16,10 @@ pub fn has_terminal() -> bool {
 /// suspended for ever. Doing it once here spares each start a `fork` and a `setsid`.
 #[expect(unsafe_code)]
 pub fn leave_terminal() {
-    // For the leader of a session this would hang up everything on the terminal.
-    let leads_session = rustix::process::getsid(None) == Ok(rustix::process::getpid());
+    // For the leader of a session this would hang up everything on the terminal. Not rustix's
+    // `getsid`, which assumes a session above 0: one that is led from outside a container is 0.
+    // SAFETY: they take and return plain numbers.
+    let leads_session = unsafe { libc::getsid(0) == libc::getpid() };
     if let (false, Ok(terminal)) = (leads_session, File::open("/dev/tty")) {
         // SAFETY: the request takes no argument, and the descriptor is open.
         unsafe { libc::ioctl(terminal.as_raw_fd(), libc::TIOCNOTTY as _) };
