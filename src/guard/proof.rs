@@ -49,7 +49,6 @@ pub struct Proof {
     pub exit_code: Option<i32>,
     pub command: String,
     pub started_at: Time,
-    /// Not known if it ran as another task's dependency.
     pub duration_ms: Option<u64>,
     pub by: String,
     /// Of what the task ran.

@@ -14,6 +14,7 @@ mod spawn;
 mod state;
 mod supervisor;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -89,11 +90,10 @@ pub enum Event<'a> {
 /// Called from any thread. While it blocks, the task's output waits.
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
-/// Stands by a run, so that it can vouch for it later. Both calls may block. An error from either
-/// is a warning in the report.
-pub trait Witness: Send {
-    /// When the run has left the queue, before its first process starts.
-    fn begin(&mut self, run_id: &str) -> Result<()>;
-    /// After its last process has ended, before anyone is told of that.
-    fn end(&mut self, outcome: Outcome, duration: Duration) -> Result<()>;
-}
+/// Stands by a run, so that it can vouch for it later. Called when the run has left the queue, before
+/// its first process starts; gives an [`Ending`] for each step that it watches. Both may block, and an
+/// error from either is a warning in the report.
+pub type Witness = Box<dyn FnOnce(Arc<Run>) -> Result<HashMap<usize, Ending>> + Send>;
+
+/// Called when its step has ended, before anything follows from that; or at the run's end, as skipped.
+pub type Ending = Box<dyn FnOnce(Outcome, Duration) -> Result<()> + Send>;

@@ -145,11 +145,6 @@ impl Run {
         self.state().ended.is_some()
     }
 
-    /// How each of the plan's steps ended, if it has.
-    pub fn step_outcomes(&self) -> Vec<Option<Outcome>> {
-        self.state().steps.iter().map(|step| step.outcome).collect()
-    }
-
     pub async fn wait(&self, patience: Patience) {
         let is_enough = |state: &State| {
             let watch = state.root().findings.watch;

@@ -24,7 +24,7 @@ pub struct Request {
     pub in_worktree: bool,
     pub attachment: Attachment,
     pub observer: Option<Observer>,
-    pub witness: Option<Box<dyn Witness>>,
+    pub witness: Option<Witness>,
 }
 
 pub struct Started {

@@ -188,18 +188,14 @@ pub fn recipe(plan: &Plan, top: usize) -> Digest {
 }
 
 /// The step `top` and all that it depends on, in the plan's order.
-pub fn steps_below(plan: &Plan, top: usize) -> BTreeSet<usize> {
+pub fn below(plan: &Plan, top: usize) -> impl Iterator<Item = &Step> {
     let mut needed = BTreeSet::from([top]);
     for index in (0..=top).rev() {
         if needed.contains(&index) {
             needed.extend(&plan.steps[index].depends_on);
         }
     }
-    needed
-}
-
-pub fn below(plan: &Plan, top: usize) -> impl Iterator<Item = &Step> {
-    steps_below(plan, top).into_iter().map(|index| &plan.steps[index])
+    needed.into_iter().map(|index| &plan.steps[index])
 }
 
 fn digest(value: &Value) -> Digest {

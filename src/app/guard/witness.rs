@@ -1,5 +1,6 @@
 //! Records runs as proof. A check counts whether it was asked for or ran as another task's dependency.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,34 +11,20 @@ use crate::guard::fingerprint::{Files, Snapshot};
 use crate::guard::proof::{Arguments, Ending, FILES_NAMED, Proof, Record, Subject};
 use crate::guard::rows;
 use crate::plan::Plan;
-use crate::run::{Outcome, Run, Status, Witness};
+use crate::run::{self, Outcome, Run, Status, Witness};
 use crate::store::{Scope, Time};
 use crate::text::shorten;
 
 const MAX_COMMAND_BYTES: usize = 1000;
 
-impl App {
-    /// A witness for this run, if it could be somebody's check. Called before every run, on the
-    /// server's only async thread: it must be quick, and leave slow work to the witness.
-    pub fn witness(self: &Arc<Self>, plan: &Plan) -> Option<Box<dyn Witness>> {
-        let could_be = plan.steps.iter().any(|step| step.definition.mcp.done_check)
-            || self.has_store(Scope::Local).unwrap_or(false);
-        could_be.then(|| Box::new(Recorder { app: self.clone(), watch: None }) as _)
-    }
-}
-
-struct Recorder {
-    app: Arc<App>,
-    /// `None` while the run is nobody's check.
-    watch: Option<Watch>,
-}
-
+/// A run with checks among its steps.
 struct Watch {
+    app: Arc<App>,
     run: Arc<Run>,
     checks: Checks,
-    steps: Vec<WatchedStep>,
     /// In microseconds, to tell which of two runs began later.
     began: i64,
+    /// Before the whole run, since a check's own dependencies may run early for another step.
     before: Result<Snapshot>,
 }
 
@@ -50,16 +37,59 @@ struct WatchedStep {
     earlier: Option<Record>,
 }
 
-impl Recorder {
+impl App {
+    /// A witness for this run, if it could be somebody's check. Called before every run, on the
+    /// server's only async thread: it must be quick, and leave slow work to the witness.
+    pub fn witness(self: &Arc<Self>, plan: &Plan) -> Option<Witness> {
+        let could_be = plan.steps.iter().any(|step| step.definition.mcp.done_check)
+            || self.has_store(Scope::Local).unwrap_or(false);
+        let app = self.clone();
+        could_be.then(|| Box::new(|run| app.watch(run)) as _)
+    }
+
+    fn watch(self: Arc<Self>, run: Arc<Run>) -> Result<HashMap<usize, run::Ending>> {
+        let plan = &run.plan;
+        let watched = self.watched_steps(plan)?;
+        if watched.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let checks = Checks::at(&self, Some(plan.workspace.clone()));
+        let step = |index: usize| {
+            let definition = &plan.steps[index].definition;
+            let found = checks.find(&definition.title, definition.tool_name().unwrap_or_default());
+            let arguments =
+                found.and_then(|found| checks::plain_arguments(&self, found, plan).ok());
+            let subject =
+                checks::subject(plan, index, arguments.unwrap_or_else(|| plan.arguments.clone()));
+            WatchedStep { index, subject, proof: unfinished(&self, &run, index), earlier: None }
+        };
+        let mut steps: Vec<_> = watched.into_iter().map(step).collect();
+        // First of all, so that whatever goes wrong from here on, an earlier pass no longer counts.
+        let began = jiff::Timestamp::now().as_microsecond();
+        self.write_unshared(Scope::Local, |tx| {
+            for step in &mut steps {
+                step.earlier = step.subject.begin(tx, &step.proof, began)?;
+            }
+            Ok(())
+        })?;
+        let before = self.snapshot(&checks, None).map(|(snapshot, _)| snapshot);
+        let watch = Arc::new(Watch { app: self, run, checks, began, before });
+        let ending = |step: WatchedStep| {
+            let watch = watch.clone();
+            (step.index, Box::new(move |outcome, took| watch.end(step, outcome, took)) as _)
+        };
+        Ok(steps.into_iter().map(ending).collect())
+    }
+
     /// The steps whose runs somebody waits for. The others lose what records they have.
     fn watched_steps(&self, plan: &Plan) -> Result<Vec<usize>> {
-        let app = &self.app;
         // The project's own tasks.json may make a doneCheck of a task that the worktree's doesn't.
-        let project = (plan.workspace != app.project()?.root).then(|| app.catalog()).transpose()?;
+        let project =
+            (plan.workspace != self.project()?.root).then(|| self.catalog()).transpose()?;
         let of_project = project.iter().flat_map(|catalog| &catalog.definitions);
         let of_project: Vec<_> = of_project.filter(|other| other.mcp.done_check).collect();
         let (mut watched, mut outdated) = (Vec::new(), Vec::new());
-        app.read_unshared(Scope::Local, |db| {
+        self.read_unshared(Scope::Local, |db| {
             for (index, step) in plan.steps.iter().enumerate() {
                 let definition = &step.definition;
                 let (label, tool) = (&definition.title, definition.tool_name());
@@ -79,7 +109,7 @@ impl Recorder {
             Ok(())
         })?;
         if !outdated.is_empty() {
-            app.write_unshared(Scope::Local, |tx| {
+            self.write_unshared(Scope::Local, |tx| {
                 outdated.iter().try_for_each(|s| s.forget_all(tx))
             })?;
         }
@@ -87,81 +117,26 @@ impl Recorder {
     }
 }
 
-impl Witness for Recorder {
-    fn begin(&mut self, run_id: &str) -> Result<()> {
-        let (app, run) = (&self.app, self.app.find_run(run_id)?);
-        let plan = &run.plan;
-        let watched = self.watched_steps(plan)?;
-        if watched.is_empty() {
-            return Ok(());
-        }
-        let checks = Checks::at(app, Some(plan.workspace.clone()));
-        let mut steps = Vec::new();
-        for index in watched {
-            let definition = &plan.steps[index].definition;
-            let found = checks.find(&definition.title, definition.tool_name().unwrap_or_default());
-            let arguments = found.and_then(|found| checks::plain_arguments(app, found, plan).ok());
-            let subject =
-                checks::subject(plan, index, arguments.unwrap_or_else(|| plan.arguments.clone()));
-            steps.push(WatchedStep {
-                index,
-                subject,
-                proof: unfinished(app, &run, index),
-                earlier: None,
-            });
-        }
-        // First of all, so that whatever goes wrong from here on, an earlier pass no longer counts.
-        let began = jiff::Timestamp::now().as_microsecond();
-        // A server or a watcher may never end, and must not hold up the checks that it depends on.
-        if !run.is_background() {
-            app.write_unshared(Scope::Local, |tx| {
-                for step in &mut steps {
-                    step.earlier = step.subject.begin(tx, &step.proof, began)?;
-                }
-                Ok(())
-            })?;
-        }
-        let before = app.snapshot(&checks, None).map(|(snapshot, _)| snapshot);
-        self.watch = Some(Watch { run, checks, steps, began, before });
-        Ok(())
-    }
-
-    fn end(&mut self, outcome: Outcome, duration: Duration) -> Result<()> {
-        let (app, Some(watch)) = (&self.app, self.watch.take()) else { return Ok(()) };
-        let Watch { run, checks, steps, began, before } = watch;
-        let (mut ended, mut unreached) = (Vec::new(), Vec::new());
-        for WatchedStep { index, subject, proof, earlier } in steps {
-            if let Some((status, exit_code)) = ending(&run, index, outcome) {
-                let is_whole_run = index == run.plan.steps.len() - 1;
-                let duration_ms = is_whole_run.then_some(duration.as_millis() as u64);
-                ended.push((subject, Proof { status, exit_code, duration_ms, ..proof }));
-            } else {
-                unreached.push((subject, earlier));
+impl Watch {
+    fn end(&self, step: WatchedStep, outcome: Outcome, took: Duration) -> Result<()> {
+        let (app, WatchedStep { index, subject, proof, earlier }) = (&self.app, step);
+        let Some(status) = ending(&self.run.plan, index, outcome.status) else {
+            return app
+                .write_unshared(Scope::Local, |tx| subject.take_back(tx, &self.run.id, earlier));
+        };
+        let (exit_code, duration_ms) = (outcome.exit_code, Some(took.as_millis() as u64));
+        let mut proof = Proof { status, exit_code, duration_ms, ..proof };
+        if status == Ending::Passed {
+            let before = self.before.as_ref().map_err(Clone::clone)?;
+            let (after, shelf) = app.snapshot(&self.checks, None)?;
+            proof.changed_meanwhile = Files::first(FILES_NAMED, after.changes_since(before));
+            if proof.changed_meanwhile.count() == 0 {
+                shelf.keep(&after);
+                proof.fingerprint = Some(after.fingerprint);
             }
-        }
-        let has_passed = |proof: &Proof| proof.status == Ending::Passed;
-        let files = ended.iter().any(|(_, proof)| has_passed(proof)).then(|| {
-            let (before, (after, shelf)) = (before?, app.snapshot(&checks, None)?);
-            let changed = Files::first(FILES_NAMED, after.changes_since(&before));
-            let unchanged = (changed.count() == 0).then(|| after.fingerprint.clone());
-            unchanged.iter().for_each(|_| shelf.keep(&after));
             app.discard_snapshots(&shelf);
-            Result::Ok((unchanged, changed))
-        });
-        app.write_unshared(Scope::Local, |tx| {
-            for (subject, earlier) in unreached {
-                subject.take_back(tx, &run.id, earlier)?;
-            }
-            for (subject, mut proof) in ended {
-                if has_passed(&proof) {
-                    let Some(Ok(files)) = &files else { continue };
-                    (proof.fingerprint, proof.changed_meanwhile) = files.clone();
-                }
-                subject.end(tx, &proof, began)?;
-            }
-            Ok(())
-        })?;
-        files.transpose().map(drop)
+        }
+        app.write_unshared(Scope::Local, |tx| subject.end(tx, &proof, self.began))
     }
 }
 
@@ -185,28 +160,17 @@ fn unfinished(app: &App, run: &Run, index: usize) -> Proof {
     }
 }
 
-/// How the step ended, or `None` if this run says nothing about it.
-fn ending(run: &Run, index: usize, of_run: Outcome) -> Option<(Ending, Option<i32>)> {
-    let plan = &run.plan;
-    let outcome = if index == plan.steps.len() - 1 {
-        of_run
-    } else {
-        let outcomes = run.step_outcomes();
-        let mut needed =
-            checks::steps_below(plan, index).into_iter().filter_map(|step| outcomes[step]);
-        // A task with `values` or `inputs` of its own changes what its dependencies run.
-        let asker = &plan.root().definition.mcp;
-        let is_as_defined = asker.values.is_empty() && asker.inputs.is_empty();
-        let own = outcomes[index].filter(|own| {
-            is_as_defined && matches!(own.status, Status::Passed | Status::Cancelled)
-        });
-        needed.find(|step| matches!(step.status, Status::Failed | Status::TimedOut)).or(own)?
-    };
-    let status = match outcome.status {
-        Status::Passed => Ending::Passed,
-        Status::Failed => Ending::Failed,
-        Status::TimedOut => Ending::TimedOut,
-        _ => Ending::Cancelled,
-    };
-    Some((status, outcome.exit_code))
+/// `None` if this run says nothing about the step.
+fn ending(plan: &Plan, index: usize, status: Status) -> Option<Ending> {
+    // A task with `values` or `inputs` of its own changes what its dependencies run.
+    let asker = &plan.root().definition.mcp;
+    let is_as_defined =
+        index == plan.steps.len() - 1 || asker.values.is_empty() && asker.inputs.is_empty();
+    match status {
+        Status::Failed => Some(Ending::Failed),
+        Status::TimedOut => Some(Ending::TimedOut),
+        Status::Passed if is_as_defined => Some(Ending::Passed),
+        Status::Cancelled if is_as_defined => Some(Ending::Cancelled),
+        _ => None,
+    }
 }

@@ -3,7 +3,8 @@
 mod background;
 mod process;
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -11,7 +12,7 @@ use futures_util::future::{BoxFuture, Shared, join_all};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::state::{Delegate, GRACE};
-use super::{LogFolder, Outcome, Run, Status, Supervisor, Witness};
+use super::{Ending, LogFolder, Outcome, Run, Status, Supervisor, Witness};
 use crate::error::Result;
 use crate::mutex::lock;
 use crate::os::Attachment;
@@ -28,6 +29,8 @@ pub struct Execution {
     /// Each step runs once, however many wait for it.
     outcomes: Vec<OnceLock<Shared<BoxFuture<'static, Outcome>>>>,
     processes: Semaphore,
+    /// Those that have yet to be told.
+    endings: Mutex<HashMap<usize, Ending>>,
 }
 
 impl Execution {
@@ -45,6 +48,7 @@ impl Execution {
             attachment,
             outcomes,
             processes: Semaphore::new(MAX_PROCESSES),
+            endings: Mutex::default(),
         })
     }
 
@@ -52,20 +56,24 @@ impl Execution {
         self.outcomes.len() - 1
     }
 
-    pub fn drive(self: Arc<Self>, witness: Option<Box<dyn Witness>>) -> BoxFuture<'static, ()> {
+    pub fn drive(self: Arc<Self>, witness: Option<Witness>) -> BoxFuture<'static, ()> {
         Box::pin(async move {
             let run = &self.run;
             // The whole call queues, so that its dependencies don't run under an earlier call.
             let turn = self.turn(self.root()).await;
-            let id = run.id.clone();
-            let witness = self
-                .tell(witness.filter(|_| turn.is_some()), move |witness| witness.begin(&id))
-                .await;
+            if let Some(witness) = witness.filter(|_| turn.is_some()) {
+                let run = run.clone();
+                let endings = self.tell(move || witness(run)).await;
+                *lock(&self.endings) = endings.unwrap_or_default();
+            }
             let started = Instant::now();
             let outcome = self.supervise().await;
             let duration = started.elapsed();
             run.processes.hang_up(self.attachment).await;
-            self.tell(witness, move |witness| witness.end(outcome, duration)).await;
+            self.tell_end(self.root(), outcome, duration).await;
+            for step in 0..self.root() {
+                self.tell_end(step, self.skipped(step), Duration::ZERO).await;
+            }
             self.close_log(outcome, duration).await;
             run.update(|state| state.ended = Some((outcome, duration)));
             drop(turn);
@@ -117,16 +125,17 @@ impl Execution {
         self.run.state().warnings.push(warning);
     }
 
-    async fn tell(
+    async fn tell<T: Send + 'static>(
         &self,
-        witness: Option<Box<dyn Witness>>,
-        call: impl FnOnce(&mut dyn Witness) -> Result<()> + Send + 'static,
-    ) -> Option<Box<dyn Witness>> {
-        let mut witness = witness?;
-        let told = tokio::task::spawn_blocking(move || call(&mut *witness).map(|()| witness))
-            .await
-            .ok()?;
+        call: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Option<T> {
+        let told = tokio::task::spawn_blocking(call).await.ok()?;
         told.map_err(|error| self.warn(format!("This run is not recorded as proof. {error}"))).ok()
+    }
+
+    async fn tell_end(&self, step: usize, outcome: Outcome, duration: Duration) {
+        let Some(ending) = lock(&self.endings).remove(&step) else { return };
+        self.tell(move || ending(outcome, duration)).await;
     }
 
     async fn close_log(&self, outcome: Outcome, duration: Duration) {
@@ -171,7 +180,12 @@ impl Execution {
         let start = || {
             let this = self.clone();
             // A task of its own, so that a long chain is no deep stack.
-            let task = tokio::spawn(async move { this.step(step).await });
+            let task = tokio::spawn(async move {
+                let started = Instant::now();
+                let outcome = this.step(step).await;
+                this.tell_end(step, outcome, started.elapsed()).await;
+                outcome
+            });
             task.map(move |outcome| {
                 outcome.unwrap_or(Outcome { status: Status::Failed, exit_code: None, step })
             })

@@ -275,8 +275,10 @@ fn an_old_pass_does_not_count_while_or_after_the_check_runs_as_a_dependency() {
         wait_until("the check to start", || agent.scratch.path("../started").exists());
         call
     };
-    let call = start_ci(&mut agent, &["../slow", "../fail"]);
+    let call = start_ci(&mut agent, &["../slow", "../fail", "../hold"]);
     assert_eq!(agent.is_not_ready("not_run")["next"], "Call test() again.");
+    agent.remove("../hold");
+    wait_until("the failure to count", || agent.verify()["remaining"][0]["reason"] == "failed");
     agent.remove("../slow");
     assert_eq!(agent.client.result(call)["status"], "failed");
     agent.is_not_ready("failed");
@@ -287,4 +289,24 @@ fn an_old_pass_does_not_count_while_or_after_the_check_runs_as_a_dependency() {
     agent.client.call("run_stop", json!({"runId": run}));
     assert_eq!(agent.client.result(call)["status"], "cancelled");
     assert_has(&agent.is_not_ready("not_run")["message"], "cancelled");
+}
+
+#[test]
+fn a_check_that_a_server_depends_on_counts_as_soon_as_it_ends() {
+    let mut serve = tool("serve", "echo ready; sleep 1000", json!({"tool": "serve"}));
+    serve["dependsOn"] = "Unit tests".into();
+    serve["isBackground"] = true.into();
+    serve["problemMatcher"] = json!({
+        "pattern": {"regexp": "^never$"},
+        "background": {"activeOnStart": true, "beginsPattern": "^again", "endsPattern": "^ready"},
+    });
+    let mut agent = Agent::in_project(project(tasks(json!({}), &[serve])));
+    let run = agent.client.ok("serve", json!({}));
+    assert_eq!(run["status"], "ready");
+    agent.is_ready();
+
+    agent.scratch.write("src/a.txt", "two");
+    agent.client.call("run_stop", json!({"runId": run["runId"]}));
+    agent.scratch.write("src/a.txt", "one");
+    agent.is_ready();
 }
