@@ -1,6 +1,7 @@
 //! The rules of contracts and proof, on one store. Knows nothing of tasks.json and starts no task.
 
 pub mod drift;
+pub mod expected;
 pub mod fingerprint;
 mod globs;
 pub mod input;

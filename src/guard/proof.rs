@@ -134,6 +134,10 @@ pub struct Call<'a> {
 }
 
 impl Binding {
+    pub fn has_names_of(&self, other: &Self) -> bool {
+        (&self.label, &self.tool) == (&other.label, &other.tool)
+    }
+
     pub fn call(&self) -> Call<'_> {
         Call { tool: &self.tool, label: &self.label, arguments: &self.arguments }
     }

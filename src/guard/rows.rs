@@ -7,7 +7,7 @@ use rusqlite::Params;
 
 use super::SESSION_NOT_FOUND;
 use super::fingerprint::Digest;
-use super::session::{Binding, Change, Session};
+use super::session::{Change, Session};
 use crate::error::{Error, Result};
 use crate::store::{Db, Event, Json, Kind, RecordId, Tx, Uid};
 use crate::text::shorten;
@@ -132,34 +132,9 @@ pub fn needed_snapshots(db: &Db) -> Result<HashSet<String>> {
     Ok(db.column::<Option<String>>(&sql, [RECENT_SNAPSHOTS])?.into_iter().flatten().collect())
 }
 
-/// Adds to the doneChecks that the task must meet. Starting it again takes none away.
-pub fn expect(db: &Db, task: RecordId, workspace: &Path, checks: &[Binding]) -> Result<()> {
-    checks.iter().try_for_each(|check| {
-        let row = (task, &check.label, &check.tool, workspace.to_string_lossy(), Json(check));
-        db.run("INSERT OR IGNORE INTO expected_checks VALUES (?, ?, ?, ?, ?)", row).map(drop)
-    })
-}
-
-pub fn expected(db: &Db, task: RecordId) -> Result<Vec<Binding>> {
-    let rows = db.column("SELECT body FROM expected_checks WHERE task = ?", [task])?;
-    Ok(rows.into_iter().map(|Json(check)| check).collect())
-}
-
-/// Those of every task in progress, each with its task and the workspace where it was seen.
-pub fn all_expected(db: &Db) -> Result<Vec<(RecordId, PathBuf, Binding)>> {
-    let sql = "SELECT e.task, e.workspace, e.body FROM expected_checks e
-               CROSS JOIN tasks t ON t.id = e.task WHERE t.state = 'in_progress'";
-    let rows = db.rows::<(_, String, _)>(sql, [])?.into_iter();
-    Ok(rows.map(|(task, workspace, Json(check))| (task, workspace.into(), check)).collect())
-}
-
 /// The task in progress that the caller claimed last.
 pub fn task_in_hand(db: &Db) -> Result<Option<RecordId>> {
     let sql = "SELECT id FROM tasks WHERE claimed_at IS NOT NULL AND claimed_by = ?
                AND state = 'in_progress' ORDER BY claimed_at DESC LIMIT 1";
     db.value(sql, [&db.caller.actor])
-}
-
-pub fn forget_expected(db: &Db, task: RecordId) -> Result<()> {
-    db.run("DELETE FROM expected_checks WHERE task = ?", [task]).map(drop)
 }

@@ -39,12 +39,8 @@ CREATE TABLE baselines (
     fingerprint TEXT
 ) STRICT;
 
--- The doneChecks that there were when a task was started, given a goal or refused, and where.
-CREATE TABLE expected_checks (
-    task INTEGER NOT NULL,
-    label TEXT NOT NULL,
-    tool TEXT NOT NULL,
-    workspace TEXT NOT NULL,
-    body TEXT NOT NULL,
-    PRIMARY KEY (task, label, tool)
-) STRICT, WITHOUT ROWID;
+-- Where a task's doneChecks were last seen.
+CREATE TABLE workplaces (
+    task INTEGER PRIMARY KEY,
+    workspace TEXT NOT NULL
+) STRICT;

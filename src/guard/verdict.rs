@@ -25,7 +25,7 @@ pub enum Reason {
     Stale,
     // The check cannot be run or judged.
     Unavailable,
-    // It was a doneCheck while the task was worked on.
+    // It was a doneCheck of the task, and is not now.
     Removed,
     Pending,
     NotMet,

@@ -111,6 +111,8 @@ pub enum Change {
         number: i64,
         print: String,
     },
+    /// The checks that it came under. Only the guard reads this.
+    Gated(serde_json::Value),
     /// Holds the number, which stays taken.
     Purged(i64),
 }
@@ -143,7 +145,7 @@ impl Task {
         };
         match change {
             Change::Created(_) | Change::Restored(_) | Change::Imported(_) => return,
-            Change::Filed { .. } | Change::Purged(_) => return,
+            Change::Filed { .. } | Change::Gated(_) | Change::Purged(_) => return,
             Change::Title(title) => self.title = title,
             Change::Description(description) => self.description = description,
             Change::Type(kind) => self.kind = kind,

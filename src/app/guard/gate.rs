@@ -8,8 +8,8 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::guard::session::{Binding, Change, Session};
 use crate::guard::verdict::{Findings, Verdict};
-use crate::guard::{NOT_VERIFIED, rows, rules};
-use crate::store::{Db, RecordId, Scope, Tx, Uid};
+use crate::guard::{NOT_VERIFIED, expected, rules};
+use crate::store::{Db, Scope, Tx, Uid};
 use crate::text::{shorten, within};
 use crate::tracker::{Name, Task};
 
@@ -43,7 +43,8 @@ impl Gate {
         };
         let (verdict, sessions) = verdict_on(app, tx, judge, task)?;
         if !verdict.ready {
-            // This stays only if a person overrides the refusal.
+            // These stay if a person overrides the refusal, or if a task file asked for the move.
+            Demands::on(app, tx.scope, task).remember(tx, task)?;
             withdraw_acceptance(tx, sessions.iter().map(|(session, _)| session))?;
             return Err(refusal(task.name(tx), &verdict));
         }
@@ -58,7 +59,7 @@ impl Gate {
         for (session, findings) in sessions {
             session.change(tx, &[Change::Accepted(findings)])?;
         }
-        rows::forget_expected(tx, task.id)
+        Ok(())
     }
 }
 
@@ -69,7 +70,7 @@ pub(super) fn verdict_on(
     judge: &Judge,
     task: &Task,
 ) -> Result<(Verdict, Vec<(Session, Findings)>)> {
-    let done_checks = judge.done_checks(app, db, &rows::expected(db, task.id)?)?;
+    let done_checks = judge.done_checks(app, db, &expected::of(db, task.id)?)?;
     let (mut verdict, mut sessions) = (Verdict::default(), Vec::new());
     for session in Session::of_task(db, task.uid)? {
         let findings = judge.findings(app, db, &session, true)?;
@@ -106,7 +107,7 @@ pub fn started(app: &App, tx: &Tx, task: &Task) -> Result<()> {
     let sessions = Session::of_task(tx, task.uid)?;
     if tx.scope == Scope::Local {
         let demands = Demands::on(app, tx.scope, task);
-        demands.remember(tx)?;
+        demands.remember(tx, task)?;
         for session in &sessions {
             // A goal from another clone is this checkout's work from now on.
             if session.baseline(tx)?.is_none() {
@@ -124,33 +125,49 @@ fn withdraw_acceptance<'a>(tx: &Tx, sessions: impl Iterator<Item = &'a Session>)
 }
 
 /// The doneChecks that a task is under now, and that must still be there when it is finished.
-pub(super) struct Demands {
-    task: RecordId,
+pub struct Demands {
     workspace: PathBuf,
     checks: Vec<Binding>,
 }
 
 impl Demands {
-    pub fn on(app: &App, scope: Scope, task: &Task) -> Self {
-        // Until it has a branch, runs may be in another task's worktree, whose doneChecks are not its own.
-        let worktree = task.branch.as_ref().and_then(|_| app.worktree_of(task));
-        let checks = Judge::new(app, scope, worktree).checks;
-        Self { task: task.id, checks: checks.bind_done_checks(app), workspace: checks.root }
+    pub fn of_project(app: &App, scope: Scope) -> Self {
+        Self::at(app, scope, None)
     }
 
-    pub fn remember(&self, db: &Db) -> Result<()> {
-        rows::expect(db, self.task, &self.workspace, &self.checks)
+    pub fn on(app: &App, scope: Scope, task: &Task) -> Self {
+        // Until it has a branch, runs may be in another task's worktree, whose doneChecks are not its own.
+        Self::at(app, scope, task.branch.as_ref().and_then(|_| app.worktree_of(task)))
+    }
+
+    fn at(app: &App, scope: Scope, worktree: Option<PathBuf>) -> Self {
+        let checks = Judge::new(app, scope, worktree).checks;
+        Self { checks: checks.bind_done_checks(app), workspace: checks.root }
+    }
+
+    /// A retried `task_add` gives an old task, which this leaves alone.
+    pub fn added(&self, tx: &Tx, task: &Task) -> Result<()> {
+        if task.created_at != tx.now {
+            return Ok(());
+        }
+        expected::when_added(tx, task, &self.checks)
+    }
+
+    pub fn remember(&self, tx: &Tx, task: &Task) -> Result<()> {
+        expected::when_worked_on(tx, task, &self.workspace, &self.checks)
     }
 }
 
 /// Someone is about to finish `tasks`, outside any transaction. A refusal undoes all that its own
 /// transaction wrote, and the doneCheck that refused must not then be one that can be removed.
 pub fn attempted(app: &App, scope: Scope, tasks: &[Task]) {
-    let all: Vec<_> = tasks.iter().map(|task| Demands::on(app, scope, task)).collect();
-    if all.iter().any(|demands| !demands.checks.is_empty()) {
-        // If the store cannot be written, the move itself fails and says why.
-        let _ =
-            app.write_unshared(scope, |tx| all.iter().try_for_each(|demands| demands.remember(tx)));
+    let all: Vec<_> = tasks.iter().map(|task| (task, Demands::on(app, scope, task))).collect();
+    if all.iter().any(|(_, demands)| !demands.checks.is_empty()) {
+        // If the store cannot be written, the move itself fails and says why. In git mode the next
+        // change takes these events along, so that a refusal makes no commit.
+        let _ = app.write_unshared(scope, |tx| {
+            all.iter().try_for_each(|(task, demands)| demands.remember(tx, task))
+        });
     }
 }
 

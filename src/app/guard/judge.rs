@@ -120,11 +120,10 @@ impl Judge {
         let is_same =
             |a: &Binding, b: &Binding| a.label == b.label || !a.tool.is_empty() && a.tool == b.tool;
         let current = self.checks.bind_done_checks(app);
-        let is_exactly = |a: &Binding, b: &Binding| (&a.label, &a.tool) == (&b.label, &b.tool);
-        let is_renamed = |then: &Binding| !current.iter().any(|now| is_exactly(now, then));
+        let is_renamed = |then: &Binding| !current.iter().any(|now| now.has_names_of(then));
         for check in &current {
             let was = |then: &&Binding| {
-                is_exactly(then, check) || is_same(then, check) && is_renamed(then)
+                then.has_names_of(check) || is_same(then, check) && is_renamed(then)
             };
             let other =
                 expected.iter().filter(was).find(|then| then.definition != check.definition);
@@ -133,10 +132,7 @@ impl Judge {
         }
         for gone in expected.iter().filter(|then| !current.iter().any(|now| is_same(now, then))) {
             let call = gone.call();
-            let message = format!(
-                "{} was a doneCheck while this task was worked on, and is not now",
-                call.name()
-            );
+            let message = format!("{} was a doneCheck of this task, and is not now", call.name());
             let next = format!(
                 "Put \"doneCheck\": true back in options.mcp of the task '{}'. If the user removed it \
                  on purpose, ask them to run `taskrig task done --override`.",

@@ -63,7 +63,7 @@ impl App {
                 let files = now.as_ref().ok().map(|(snapshot, _)| &snapshot.fingerprint);
                 session.set_baseline(tx, workspace, files)?;
             }
-            task.iter().try_for_each(|task| Demands::on(self, scope, task).remember(tx))?;
+            task.iter().try_for_each(|task| Demands::on(self, scope, task).remember(tx, task))?;
             Ok(result)
         })?;
         if let Some(Ok((_, shelf))) = now {

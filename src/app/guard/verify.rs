@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::guard::report::Case;
 use crate::guard::session::Session;
 use crate::guard::verdict::{Reason, Remaining, Verdict};
-use crate::guard::{SESSION_NOT_FOUND, rows};
+use crate::guard::{SESSION_NOT_FOUND, expected};
 use crate::plan::Plan;
 use crate::store::Scope;
 use crate::text::shorten;
@@ -37,7 +37,7 @@ impl App {
                 }
                 _ => {
                     let judge = self.judge_of(db.scope, task.as_ref());
-                    let expected = task.as_ref().map(|task| rows::expected(db, task.id));
+                    let expected = task.as_ref().map(|task| expected::of(db, task.id));
                     let mut findings =
                         judge.findings(self, db, &session, scrutiny == Scrutiny::Report)?;
                     findings.done_checks =
@@ -106,13 +106,15 @@ impl App {
             if elsewhere > 0 {
                 verdict.warnings.push(format!("Sessions of other checkouts were not judged: {elsewhere}"));
             }
-            let mut expected = Vec::new();
-            for (task, place, check) in rows::all_expected(db)? {
-                if !expected.contains(&check) && is_here(Task::find(db, task)?, Some(place)) {
-                    expected.push(check);
+            let mut demanded = Vec::new();
+            for (task, place) in expected::workplaces(db)? {
+                if is_here(Task::find(db, task)?, Some(place)) {
+                    let mut checks = expected::of(db, task)?;
+                    checks.retain(|check| !demanded.contains(check));
+                    demanded.extend(checks);
                 }
             }
-            let done_checks = judge.done_checks(self, db, &expected)?;
+            let done_checks = judge.done_checks(self, db, &demanded)?;
             verdict.add_done_checks(&done_checks, true);
             if is_empty && done_checks.is_empty() {
                 verdict.warnings.push(

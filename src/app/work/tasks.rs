@@ -8,6 +8,7 @@ use super::Noted;
 use super::keeper::Keeper;
 use super::lists::Wanted;
 use crate::app::App;
+use crate::app::guard::gate;
 use crate::error::{INVALID_ARGUMENT, Result};
 use crate::store::{Scope, Tx};
 use crate::tracker::input::{self, MAX_LINKS};
@@ -127,10 +128,12 @@ impl App {
         let checked =
             tasks.into_iter().enumerate().map(|(i, task)| task.checked().map_err(placed(i)));
         let checked = checked.collect::<Result<Vec<_>>>()?;
+        let demands = gate::Demands::of_project(self, scope);
         self.write(scope, session.as_deref(), |tx| {
             let add = |(index, (fields, key)): (usize, &(Edit, Option<String>))| {
                 let first_warning = tx.warning_count();
                 let task = rules::add(tx, fields, key.as_deref()).map_err(placed(index))?;
+                demands.added(tx, &task)?;
                 Ok(TaskView {
                     warnings: tx.warnings_from(first_warning),
                     ..TaskView::of(tx, task)?
@@ -223,7 +226,10 @@ impl App {
     }
 
     pub fn claim_tasks(&self, refs: &[Ref], force: bool, session: &Session) -> Changed {
-        self.change(refs, session, |tx, task| rules::claim(tx, task, force))
+        self.change(refs, session, |tx, task| {
+            rules::claim(tx, task, force)?;
+            gate::Demands::on(self, tx.scope, task).remember(tx, task)
+        })
     }
 
     pub fn unclaim_tasks(&self, refs: &[Ref], force: bool, session: &Session) -> Changed {

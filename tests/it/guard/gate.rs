@@ -103,13 +103,52 @@ fn a_done_check_that_was_removed_keeps_it_shut_across_a_restart() {
 }
 
 #[test]
-fn a_done_check_that_refused_a_task_cannot_be_removed_though_the_task_never_started() {
-    let scratch = project(tasks(json!({"doneCheck": true}), &[]));
-    let mut client = scratch.serve(&[]);
-    client.ok("task_add", json!({"title": "Export", "description": "As CSV"}));
-    refused(&mut client, "not_run");
+fn a_done_check_is_missed_from_when_the_task_was_added_unless_it_is_taken_up_without_it() {
+    let first = json!({"ref": 1});
+    for (before, after, is_missed) in [
+        (None, None, true),
+        (None, Some("task_done"), true),
+        (None, Some("task_start"), false),
+        (Some("task_claim"), Some("task_start"), true),
+        (Some("task_done"), Some("task_start"), true),
+    ] {
+        let scratch = project(tasks(json!({"doneCheck": true}), &[]));
+        let mut client = scratch.serve(&[]);
+        client.ok("task_add", json!({"title": "Export", "description": "As CSV"}));
+        before.map(|tool| client.call(tool, first.clone()));
+        scratch.set_tasks(tasks(json!({}), &[]));
+        after.map(|tool| client.call(tool, first.clone()));
+        let result = client.call("task_done", first.clone());
+        match is_missed {
+            true => assert_eq!(result["error"]["remaining"][0]["reason"], "removed", "{result}"),
+            false => assert_eq!(result["state"], "done", "{result}"),
+        }
+    }
+}
+
+#[test]
+fn a_tasks_done_checks_outlive_the_database_in_git_mode_and_cost_no_commit() {
+    let scratch = project(tasks(json!({}), &[])).with_git();
+    scratch.cli(&["git", "init"]).ok();
+    let commits = || scratch.git(&["-C", ".mcp-tasks", "log", "--format=%s"]);
+    let before = commits();
+    scratch.cli(&["task", "add", "One"]).ok();
+    scratch.set_tasks(tasks(json!({"doneCheck": true}), &[]));
+    assert_code(&scratch.json(&["task", "done", "1"]), "not_verified");
+    scratch.cli(&["doctor"]).ok();
+    scratch.cli(&["task", "add", "Two"]).ok();
+    scratch.cli(&["task", "start", "2"]).ok();
+    assert_eq!(
+        commits(),
+        format!("Update task #2: Two\nAdd task #2: Two\nAdd task #1: One\n{before}")
+    );
+
+    std::fs::remove_dir_all(scratch.path(".git/taskrig")).unwrap();
     scratch.set_tasks(tasks(json!({}), &[]));
-    refused(&mut client, "removed");
+    for task in ["1", "2"] {
+        let refusal = scratch.json(&["task", "done", task]);
+        assert_eq!(refusal["error"]["remaining"][0]["reason"], "removed", "{refusal}");
+    }
 }
 
 #[test]
