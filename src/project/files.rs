@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result, TOO_LARGE};
 
@@ -37,4 +37,11 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 pub fn read_text(path: &Path, max_bytes: u64) -> Result<Option<String>> {
     Ok(read_bytes(path, max_bytes)?.map(|bytes| decode(&bytes).into_owned()))
+}
+
+/// Renaming over a link would replace the link. Its target need not exist.
+pub fn behind_links(path: &Path) -> PathBuf {
+    const MAX_LINKS: usize = 40;
+    let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
 }

@@ -9,7 +9,7 @@ mod root;
 
 use std::path::{Path, PathBuf};
 
-pub use files::{decode, read_bytes, read_text};
+pub use files::{behind_links, decode, read_bytes, read_text};
 pub use layout::GitLayout;
 pub use root::{MAX_PARENTS, TASKS_JSON, workspace_file};
 

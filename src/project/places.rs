@@ -7,7 +7,7 @@ use etcetera::BaseStrategy;
 
 use super::config::{self, Config, INVALID_CONFIG};
 use super::root::ancestors;
-use super::{GitLayout, Project};
+use super::{GitLayout, Project, behind_links};
 use crate::error::{NO_PROJECT, Result};
 
 pub const TASKS_DIR: &str = ".mcp-tasks";
@@ -31,6 +31,9 @@ pub struct Places {
     pub tasks_dir: PathBuf,
     /// The folder of the database and of all else that is never shared.
     pub store_dir: PathBuf,
+    /// For a database that was made before `git init`: its place under git's directory, out of the
+    /// reach of `git clean`. Once it has been moved there, this is `store_dir`.
+    pub shelter: Option<PathBuf>,
     /// Whether the tasks folder is a repository that changes are committed to.
     pub git_mode: bool,
     /// Whether `tasks.ednl` and `complete.ednl` are kept.
@@ -38,8 +41,18 @@ pub struct Places {
 }
 
 /// Whether `folder` has a config file or stored tasks. Logs don't count.
-pub fn marks_a_root(folder: &Path) -> bool {
-    folder.join(config::FILE).exists() || holds_tasks(&folder.join(TASKS_DIR))
+pub fn marks_a_root(folder: &Path, git: Option<&GitLayout>) -> bool {
+    let tasks_dir = folder.join(TASKS_DIR);
+    folder.join(config::FILE).exists()
+        || holds_tasks(&tasks_dir)
+        || git.and_then(|git| shelter(&tasks_dir, git)).is_some_and(|moved| has_database(&moved))
+}
+
+/// It is named for the tasks folder, so whatever led to that folder's database still does.
+fn shelter(tasks_dir: &Path, git: &GitLayout) -> Option<PathBuf> {
+    let inner = tasks_dir.strip_prefix(&git.top).ok();
+    let inner = inner.or_else(|| tasks_dir.strip_prefix(git.main_top()?).ok())?;
+    Some(git.common_dir.join(STORE).join("moved").join(inner))
 }
 
 fn holds_tasks(tasks_dir: &Path) -> bool {
@@ -51,6 +64,14 @@ fn holds_tasks(tasks_dir: &Path) -> bool {
 
 fn has_task_files(tasks_dir: &Path) -> bool {
     [QUEUE, ARCHIVE].iter().any(|name| tasks_dir.join(name).exists())
+}
+
+/// A link may have come with a clone, so it is trusted to create only another task file.
+pub fn real_task_file(path: &Path) -> PathBuf {
+    let target = behind_links(path);
+    let may_be_made =
+        target.extension() == path.extension() && target.parent().is_some_and(Path::is_dir);
+    dunce::canonicalize(path).unwrap_or(if may_be_made { target } else { path.to_owned() })
 }
 
 /// True also if the folder is there and can't be looked into: that must be an error, not an empty list.
@@ -79,7 +100,7 @@ impl Places {
         };
         let git = project.and_then(|project| project.git.as_ref());
         let top = git.map(|git| git.main_top().unwrap_or(&git.common_dir));
-        let marked = ancestors(&start).find(|folder| marks_a_root(folder));
+        let marked = ancestors(&start).find(|folder| marks_a_root(folder, git));
         let home = marked.or(top).unwrap_or(&start).to_owned();
         let has_config = home.join(config::FILE).exists();
         let config =
@@ -90,10 +111,15 @@ impl Places {
             (None, Some(given)) => configured_dir(&home, given)?,
             (None, None) => home.join(TASKS_DIR),
         };
-        let store_dir = match named {
-            Some(_) => tasks_dir.join(STORE),
+        let (store_dir, shelter) = match named {
+            Some(_) => {
+                first_database(&[tasks_dir.join(STORE)]).unwrap_or((tasks_dir.join(STORE), None))
+            }
             None => store_dir(&home, &tasks_dir, &config, git.zip(top)),
         };
+        let is_default = named.is_none() && config.tasks_dir.is_none();
+        let shelter =
+            shelter.filter(|shelter| *shelter == store_dir || is_default && git.is_some());
         let is_users_repository = top.is_some_and(|top| top.starts_with(&tasks_dir))
             || git.is_some_and(|git| git.top == tasks_dir);
         if is_users_repository && config.use_git == Some(true) {
@@ -104,7 +130,26 @@ impl Places {
         let git_mode =
             config.use_git.unwrap_or(!is_users_repository && tasks_dir.join(".git").exists());
         let has_files = has_config || git_mode || has_task_files(&tasks_dir);
-        Ok(Some(Self { config, home, has_config, tasks_dir, store_dir, git_mode, has_files }))
+        Ok(Some(Self {
+            config,
+            home,
+            has_config,
+            tasks_dir,
+            store_dir,
+            shelter,
+            git_mode,
+            has_files,
+        }))
+    }
+
+    /// Whether the database is, or would be made, where it may come to be moved from.
+    pub fn store_may_move(&self) -> bool {
+        self.store_dir.ends_with(Path::new(TASKS_DIR).join(STORE))
+    }
+
+    /// The files that hold the tasks' lines, wherever links lead.
+    pub fn real_task_files(&self) -> [PathBuf; 2] {
+        [QUEUE, ARCHIVE].map(|name| real_task_file(&self.tasks_dir.join(name)))
     }
 
     pub fn has_task_files(&self) -> bool {
@@ -169,7 +214,7 @@ fn store_dir(
     tasks_dir: &Path,
     config: &Config,
     git: Option<(&GitLayout, &Path)>,
-) -> PathBuf {
+) -> (PathBuf, Option<PathBuf>) {
     let beside_tasks = tasks_dir.join(STORE);
     let mut places = vec![beside_tasks.clone(), home.join(TASKS_DIR).join(STORE)];
     let mut best = beside_tasks;
@@ -193,5 +238,15 @@ fn store_dir(
         }
         places.insert(usize::from(config.tasks_dir.is_some()), own);
     }
-    places.into_iter().find(|folder| has_database(folder)).unwrap_or(best)
+    first_database(&places).unwrap_or((best, None))
+}
+
+/// The folder that has it, and its shelter. That is looked at second, so no move is missed.
+fn first_database(places: &[PathBuf]) -> Option<(PathBuf, Option<PathBuf>)> {
+    places.iter().find_map(|folder| {
+        let default_dir = folder.parent().filter(|above| above.ends_with(TASKS_DIR));
+        let shelter = default_dir.and_then(|dir| shelter(dir, &GitLayout::find(dir.parent()?)?));
+        let found = [folder].into_iter().chain(&shelter).find(|one| has_database(one))?;
+        Some((found.clone(), shelter))
+    })
 }

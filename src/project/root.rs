@@ -19,10 +19,13 @@ pub fn find(start: &Path) -> Option<PathBuf> {
             break;
         }
     }
+    let git = GitLayout::find(start);
     near.into_iter()
-        .find(|folder| places::marks_a_root(folder) || workspace_file(folder).is_some())
+        .find(|folder| {
+            places::marks_a_root(folder, git.as_ref()) || workspace_file(folder).is_some()
+        })
         .map(Path::to_owned)
-        .or_else(|| GitLayout::find(start).map(|git| git.top).filter(|top| !is_off_limits(top)))
+        .or_else(|| git.map(|git| git.top).filter(|top| !is_off_limits(top)))
 }
 
 /// `start` and the folders above it, up to but without the home folder or a shared temp folder:

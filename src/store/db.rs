@@ -130,9 +130,9 @@ impl From<rusqlite::Error> for Error {
         let unusable = || UNUSABLE_DATABASE.error(cause.to_string());
         match cause.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => busy(),
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => unusable().hint(
-                "Move the damaged file away. In git mode it is then rebuilt; otherwise import your latest export.",
-            ),
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                unusable().hint(super::open::DAMAGED)
+            }
             Some(ErrorCode::DiskFull) => unusable().hint("Free some disk space and try again."),
             Some(ErrorCode::SystemIoFailure) => {
                 unusable().hint("The disk may be full. Free some space and try again.")

@@ -10,12 +10,14 @@ use crate::error::{Error, Result};
 pub struct Lock(pub File);
 
 impl Lock {
+    pub(super) fn open(path: &Path) -> std::io::Result<File> {
+        File::options().create(true).truncate(false).read(true).write(true).open(path)
+    }
+
     /// `None` if someone else holds it.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
         let cannot = |cause| Error::io("lock", path, cause);
-        let mut options = File::options();
-        options.create(true).truncate(false).read(true).write(true);
-        let file = options.open(path).map_err(cannot)?;
+        let file = Self::open(path).map_err(cannot)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self(file))),
             Err(TryLockError::WouldBlock) => Ok(None),

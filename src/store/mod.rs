@@ -5,12 +5,13 @@ mod db;
 mod event;
 mod lock;
 mod log;
+pub mod moving;
 mod open;
 mod pool;
 mod time;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
@@ -23,6 +24,7 @@ pub use open::{ignore_in_git, make_folder};
 pub use time::{Span, Time};
 
 use crate::error::{Error, Result};
+use crate::mutex;
 use crate::project::places::{self, DATABASE};
 
 crate::codes! {
@@ -109,6 +111,7 @@ impl Store {
         if !self.exists() {
             return query(&Db::new(&open::empty(self.schema)?, self.scope, caller));
         }
+        open::refuse_if_emptied(&self.path)?;
         let (mut loan, mut at_rest) = (self.pool.borrow(), None);
         let connection = loan.connection(|| self.connect()).or_else(|error| {
             at_rest = open::at_rest(&self.path, self.schema);
@@ -131,11 +134,12 @@ impl Store {
         caller: &Caller,
         change: impl FnOnce(&Tx) -> Result<(T, bool)>,
     ) -> Result<T> {
-        let (asked, _turn) = (Instant::now(), held(&self.turn));
+        let (asked, _turn) = (Instant::now(), mutex::lock(&self.turn));
         // Otherwise each of a queue would wait in full for a process that is stuck.
         if asked.elapsed() > open::PATIENCE {
             return Err(db::busy());
         }
+        open::refuse_if_emptied(&self.path)?;
         let mut loan = self.pool.borrow();
         self.transact(
             loan.connection(|| self.connect()),
@@ -186,9 +190,4 @@ impl Lost {
         let snapshot = self.connection.unchecked_transaction()?;
         query(&Db::new(&snapshot, self.scope, caller))
     }
-}
-
-/// Locks a mutex whose data stays sound whatever its last holder did.
-pub fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

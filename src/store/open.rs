@@ -16,37 +16,58 @@ use crate::project::places::has_database;
 pub const PATIENCE: Duration = Duration::from_secs(30);
 pub const NEEDS_ACCESS: &str =
     "Give this user write access to that folder and its files, or name another with --tasks-dir.";
+pub const DAMAGED: &str = "Move the damaged file away. In git mode it is then rebuilt; otherwise import your latest export.";
 
 pub fn connect(path: &Path, schema: &Schema) -> Result<Connection> {
     let folder = path.parent().unwrap_or(path);
     if has_database(folder) {
-        let connection = configured(path, OpenFlags::empty())?;
+        let connection = configured(path)?;
         if version(&connection, schema)? == schema.migrations.len() {
             return Ok(connection);
         }
     }
     make_folder(folder)?;
-    // SQLite does not wait for other processes while it changes to WAL mode.
     let _lock = Lock::take(&folder.join("setup.lock"), PATIENCE, PATIENCE)?;
     if !path.exists() {
-        // These would belong to a database that was deleted, perhaps while another process has it open.
-        for leftover in ["db-wal", "db-shm"] {
-            let _ = fs::remove_file(path.with_extension(leftover));
-        }
+        create(path, schema)?;
     }
-    let connection = configured(path, OpenFlags::SQLITE_OPEN_CREATE)?;
+    let connection = configured(path)?;
     let found = version(&connection, schema)?;
-    if found == 0 && connection.prepare("SELECT 1 FROM sqlite_schema")?.exists([])? {
+    if found == 0 {
         return Err(UNUSABLE_DATABASE.error("this is some other program's database"));
     }
-    if found > 0 && found < schema.migrations.len() {
+    if found < schema.migrations.len() {
         let backup = path.with_extension(format!("v{found}.backup"));
         let _ = fs::remove_file(&backup);
         connection.execute("VACUUM INTO ?", [backup.to_string_lossy()])?;
+        migrate(&connection, schema, found)?;
     }
-    connection.pragma_update(None, "journal_mode", "WAL")?;
-    migrate(&connection, schema, found)?;
     Ok(connection)
+}
+
+/// The file appears whole or not at all, so an empty one is always damage.
+fn create(path: &Path, schema: &Schema) -> Result<()> {
+    // Left by a creation that was killed, or by a database that was deleted and may still be open.
+    for leftover in ["new", "new-journal", "new-wal", "new-shm", "db-wal", "db-shm"] {
+        let _ = fs::remove_file(path.with_extension(leftover));
+    }
+    let draft = path.with_extension("new");
+    let connection = Connection::open(&draft)?;
+    migrate(&connection, schema, 0)?;
+    connection.pragma_update(None, "journal_mode", "WAL")?;
+    connection.close().map_err(|(_, cause)| cause)?;
+    fs::rename(&draft, path).map_err(|cause| Error::io("create", path, cause))
+}
+
+/// SQLite would take such a file for a new database, and discard the commits in its log.
+pub fn refuse_if_emptied(path: &Path) -> Result<()> {
+    const SMALLEST_PAGE: u64 = 512;
+    match fs::metadata(path) {
+        Ok(file) if file.is_file() && file.len() < SMALLEST_PAGE => Err(UNUSABLE_DATABASE
+            .error(format!("{}: the file was cut to {} bytes", path.display(), file.len()))
+            .hint(DAMAGED)),
+        _ => Ok(()),
+    }
 }
 
 /// The file for one read, where the disk is full or read-only and SQLite cannot make its index of
@@ -88,8 +109,8 @@ pub fn ignore_in_git(folder: &Path) -> Result<()> {
     fs::write(&file, "*\n").map_err(|cause| Error::io("write", &file, cause))
 }
 
-fn configured(path: &Path, flags: OpenFlags) -> Result<Connection> {
-    let flags = flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+fn configured(path: &Path) -> Result<Connection> {
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(path, flags)?;
     // SQLite's own handler backs off to 100 ms, and starves a writer among busy ones.
     connection.busy_handler(Some(|tries| {

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use rusqlite::{Connection, MAIN_DB};
 
-use super::{held, open};
+use super::open;
 use crate::error::Result;
+use crate::mutex;
 
 const KEPT: usize = 4;
 /// After this a caller gets a connection for the one call, so a slow or nested call stops no other.
@@ -33,7 +34,7 @@ pub struct Loan<'a> {
 impl Pool {
     pub fn borrow(&self) -> Loan<'_> {
         let (mut state, _) = (self.returned)
-            .wait_timeout_while(held(&self.state), WAIT, |state| state.lent >= KEPT)
+            .wait_timeout_while(mutex::lock(&self.state), WAIT, |state| state.lent >= KEPT)
             .unwrap_or_else(PoisonError::into_inner);
         state.lent += 1;
         Loan { pool: self, connection: state.idle.pop() }
@@ -41,7 +42,7 @@ impl Pool {
 
     /// A connection to a file that was deleted or replaced, if that has happened.
     pub fn take_moved(&self) -> Option<Connection> {
-        let idle = &mut held(&self.state).idle;
+        let idle = &mut mutex::lock(&self.state).idle;
         idle.pop_if(|last| open::has_moved(last)).inspect(|_| idle.clear())
     }
 }
@@ -56,7 +57,7 @@ impl Loan<'_> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        let mut state = held(&self.pool.state);
+        let mut state = mutex::lock(&self.pool.state);
         state.lent -= 1;
         // One that could only read would go on refusing writes once the file allows them.
         let can_write = |one: &mut Connection| one.is_readonly(MAIN_DB) == Ok(false);
@@ -79,7 +80,7 @@ mod tests {
             loan.connection(|| Ok(Connection::open_in_memory()?)).unwrap();
         }
         drop(loans);
-        let state = held(&pool.state);
+        let state = mutex::lock(&pool.state);
         assert_eq!((state.idle.len(), state.lent), (KEPT, 0));
     }
 }

@@ -5,7 +5,9 @@ use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
+use super::outflow::FILES;
 use crate::error::{Error, Result};
+use crate::project::places::real_task_file;
 use crate::project::read_bytes;
 
 const MAX_BYTES: u64 = 1 << 30;
@@ -42,7 +44,13 @@ pub fn replace(
     content: &[u8],
     may_replace: impl FnOnce() -> bool,
 ) -> Result<Option<String>> {
-    let (path, temporary) = (folder.join(name), folder.join(TEMPORARY));
+    let (mut path, mut temporary) = (folder.join(name), folder.join(TEMPORARY));
+    if FILES.contains(&name) && path.is_symlink() {
+        path = real_task_file(&path);
+        // The target may be on another disk, and other folders may link to it too.
+        let own = hash(folder.as_os_str().as_encoded_bytes());
+        temporary = path.with_file_name(format!(".{own:x}{TEMPORARY}"));
+    }
     let write = || {
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
         let _ = fs::remove_file(&temporary);
@@ -56,7 +64,7 @@ pub fn replace(
         may_replace().then(|| fs::rename(&temporary, &path).map(|()| stamp)).transpose()
     };
     let written = write();
-    remove_temporary(folder);
+    let _ = fs::remove_file(&temporary);
     written.map_err(|cause: std::io::Error| Error::io("write", &path, cause))
 }
 

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::inflow::{Taken, identity};
-use super::line::{Line, Part, Print, RELATIONS};
+use super::line::{Line, NO_NUMBER, Part, Print, RELATIONS};
 use super::outflow;
 use crate::error::Result;
 use crate::store::{RecordId, Time, Tx, Uid};
@@ -40,7 +40,16 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>, is_archive: bool
     let leaves_room = |number: &i64| *number <= MAX_NUMBER / 2;
     let numbers = found.iter().filter_map(|one| one.line.number);
     let highest = numbers.filter(leaves_room).max().unwrap_or(0);
+    let referred: BTreeSet<_> = found.iter().flat_map(|one| one.line.references()).collect();
     let mut spare = Namespace::Task.next_number(tx)?.max(highest + 1)..;
+    let mut next_spare = || -> Result<i64> {
+        for number in spare.by_ref().filter(|number| !referred.contains(number)) {
+            if Namespace::Task.is_free(tx, number)? {
+                return Ok(number);
+            }
+        }
+        Ok(MAX_NUMBER)
+    };
     let (mut newcomers, mut new) = (Newcomers::new(), Vec::new());
     for one in &found {
         let Subject::New { keeps_number } = one.subject else { continue };
@@ -52,7 +61,7 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>, is_archive: bool
         tx.enrol(TASKS.name, uid)?;
         let is_first = asked.is_some_and(|number| *newcomers.entry(number).or_insert(uid) == uid);
         let kept = asked.filter(|number| keeps_number && is_first && leaves_room(number));
-        let number = kept.or_else(|| spare.next()).unwrap_or_default();
+        let number = kept.map_or_else(&mut next_spare, Ok)?;
         if asked != Some(number) {
             taken.needs_writing = true;
             let title = crate::text::shorten(&one.line.title, 80);
@@ -126,7 +135,17 @@ fn link_awaited(tx: &Tx, newcomers: &Newcomers, new: &BTreeSet<Uid>) -> Result<V
 
 /// The line becomes the task's own, and stays as it is if it says just what the task does.
 fn keep_text(tx: &Tx, id: RecordId, one: &Found, position: i64) -> Result<()> {
-    let row = (id, one.archived, position, one.line.number.unwrap_or(-1), &one.print.0, &one.text);
+    let mut task = Task::at(tx, id)?;
+    if one.line.number.is_none() {
+        outflow::remember_version(tx, &mut task, NO_NUMBER, &one.print.0)?;
+    }
+    for number in Line::of_extra(&task).references() {
+        if Namespace::Task.is_free(tx, number)? {
+            task.change(tx, &[Change::Awaits(number)])?;
+        }
+    }
+    let row =
+        (id, one.archived, position, one.line.number.unwrap_or(NO_NUMBER), &one.print.0, &one.text);
     tx.run("INSERT OR REPLACE INTO lines VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
 }
 

@@ -181,30 +181,35 @@ impl<'a> Folder<'a> {
         find().unwrap_or_default()
     }
 
-    pub(super) fn has_unwritten(&self, db: &Db) -> Result<bool> {
+    fn has_unwritten(&self, db: &Db) -> Result<bool> {
         Ok(outflow::is_behind(db)?
             || db.any("SELECT 1 FROM files WHERE name IN (?, ?) AND stale", FILES)?
             || self.repo.is_some() && db.any("SELECT 1 FROM events WHERE journal IS NULL", [])?)
     }
 
     /// The journal comes first: a line whose version no journal has would look like somebody's edit.
-    pub(super) fn write_files(&self, tx: &Tx) -> Result<()> {
+    pub(super) fn write_files(&self, tx: &Tx, may_be_undone: bool) -> Result<()> {
         outflow::render(tx)?;
         if self.repo.is_some() {
             journal::write_out(tx, self.path())?;
         }
-        self.modified.borrow_mut().extend(outflow::write_out(tx, self.path())?);
+        self.modified.borrow_mut().extend(outflow::write_out(tx, self.path(), may_be_undone)?);
         Ok(())
     }
 
     /// Writes the files that lag behind the database, and in git mode commits.
     pub(super) fn publish(&self, message: &str) -> Result<()> {
+        self.catch_up()?;
+        self.repo.as_ref().map_or(Ok(()), |repo| repo.commit(message))
+    }
+
+    pub(super) fn catch_up(&self) -> Result<()> {
         if self.store.read(&self.caller, |db| self.has_unwritten(db))? {
             // A version must be known for good before a file shows it.
             self.transact(outflow::render)?;
-            self.transact(|tx| self.write_files(tx))?;
+            self.transact(|tx| self.write_files(tx, false))?;
         }
-        self.repo.as_ref().map_or(Ok(()), |repo| repo.commit(message))
+        Ok(())
     }
 
     fn transact<T>(&self, work: impl FnOnce(&Tx) -> Result<T>) -> Result<T> {

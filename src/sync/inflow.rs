@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use super::edits::{self, Found, Subject};
-use super::line::{Line, Part, Print};
+use super::line::{Line, NO_NUMBER, Part, Print};
 use super::outflow::{self, FILES};
 use super::records::records;
 use super::{INVALID_TASK_FILE, disk};
@@ -88,6 +88,7 @@ impl Inflow<'_> {
             .filter(|(one, near)| near.as_ref().is_some_and(|n| is_rewritten(one, &n.1)))
             .count();
 
+        let is_other_copy = rewritten > 1 || !survey.old_copies.is_empty();
         for (one, nearest) in found.iter_mut().zip(nearest) {
             let (Some(number), Some((id, version))) = (one.line.number, nearest) else { continue };
             // A line under a known number is an edit of that task, unless its title is new and there is
@@ -96,9 +97,7 @@ impl Inflow<'_> {
                 && match self.remote_knew {
                     Some(knew) => !knew(id, number),
                     None => {
-                        let is_other_copy = rewritten > 1
-                            || !survey.old_copies.is_empty()
-                            || survey.highest_missing > Some(number);
+                        let is_other_copy = is_other_copy || survey.highest_missing > Some(number);
                         survey.uses.get(&number) > Some(&1)
                             || is_other_copy && is_rewritten(one, &version)
                             || Task::find(tx, id)?.is_none()
@@ -110,6 +109,7 @@ impl Inflow<'_> {
                 false => Subject::Edit(id, version),
             };
         }
+        recognise_unnumbered(tx, &mut found, &survey, is_other_copy)?;
         edits::apply(tx, self.watcher, found, is_archive)
     }
 
@@ -194,6 +194,43 @@ impl Inflow<'_> {
         survey.highest_missing = numbers.filter(|number| !survey.uses.contains_key(number)).max();
         Ok(survey)
     }
+}
+
+/// An editor that saves its buffer again brings back a line without the id that we gave it. It is the
+/// task that was made from a line with that title, unless that task has a line of its own beside it.
+fn recognise_unnumbered(
+    db: &Db,
+    found: &mut [Found],
+    survey: &Survey,
+    is_old_copy: bool,
+) -> Result<()> {
+    let mut by_title: HashMap<_, Vec<_>> = HashMap::new();
+    let sql =
+        "SELECT v.record, v.print, l.number, l.archived FROM versions v JOIN lines l USING (record)
+               WHERE v.number = ? ORDER BY v.clock";
+    for (id, print, number, archived) in db.rows::<(RecordId, _, i64, bool)>(sql, [NO_NUMBER])? {
+        // A chore that was done and is typed in again is a new task.
+        if !survey.uses.contains_key(&number) || archived && is_old_copy {
+            let print = Print(print);
+            by_title.entry(print.part(Part::Title).to_owned()).or_default().push((id, print));
+        }
+    }
+    // Lines that are as they were choose first.
+    for most_changed in [0, usize::MAX] {
+        for one in found.iter_mut().filter(|one| one.line.number.is_none()) {
+            let versions = by_title.get_mut(one.print.part(Part::Title));
+            let (Some(versions), Subject::New { .. }) = (versions, &one.subject) else { continue };
+            let distance = |version: &&(RecordId, Print)| one.print.distance(&version.1);
+            let nearest = versions.iter().min_by_key(distance);
+            if let Some((id, version)) =
+                nearest.filter(|near| distance(near) <= most_changed).cloned()
+            {
+                versions.retain(|other| other.0 != id);
+                one.subject = Subject::Edit(id, version);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The version that the line was most likely made from: the most alike, and of those the latest.

@@ -36,6 +36,9 @@ pub const RELATIONS: [(Relation, &str); 3] = [
     (Relation::Discovered, "discovered-during"),
 ];
 
+/// What the tables hold as the number of a line without an `:id`.
+pub const NO_NUMBER: i64 = -1;
+
 /// The format needs a category on every line.
 const DEFAULT_CATEGORY: &str = "simple";
 
@@ -88,9 +91,14 @@ pub struct Print(pub String);
 impl Print {
     const WIDTH: usize = 10;
 
+    pub fn part(&self, part: Part) -> &str {
+        self.0
+            .get(part as usize * Self::WIDTH..(part as usize + 1) * Self::WIDTH)
+            .unwrap_or_default()
+    }
+
     pub fn differs(&self, other: &Self, part: Part) -> bool {
-        let range = part as usize * Self::WIDTH..(part as usize + 1) * Self::WIDTH;
-        self.0.get(range.clone()) != other.0.get(range)
+        self.part(part) != other.part(part)
     }
 
     pub fn distance(&self, other: &Self) -> usize {
@@ -133,6 +141,11 @@ impl Line {
     /// Only the keys that [`Task::extra`] holds.
     pub fn of_extra(task: &Task) -> Self {
         Self::from_map(read_map(&task.extra).ok().flatten().unwrap_or_default()).unwrap_or_default()
+    }
+
+    /// The numbers of the other tasks that it names.
+    pub fn references(&self) -> impl Iterator<Item = i64> {
+        self.parent.into_iter().chain(self.relations.iter().map(|(_, number)| *number))
     }
 
     /// The line that says what `task` says.

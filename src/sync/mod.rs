@@ -226,7 +226,7 @@ impl Folder<'_> {
             let seq = tx.last_seq()?;
             let (value, message) = (change(tx)?, message::since(tx, seq)?);
             repo.will_undo(&head)?;
-            self.write_files(tx)?;
+            self.write_files(tx, true)?;
             repo.commit(&message)?;
             // Without an answer the remote may have the change, so making it again could double it.
             let pushed = remote.push().or_else(|cause| {
@@ -242,6 +242,7 @@ impl Folder<'_> {
         if let Ok((_, Pushed::Yes, newest)) = &outcome {
             repo.keep();
             witness::note(&self.places.store_dir, &caller.actor, *newest);
+            self.catch_up().unwrap_or_else(|cause| self.warn(cause.message()));
         } else {
             repo.undo()?;
         }

@@ -55,10 +55,7 @@ pub fn render_one(tx: &Tx, id: RecordId) -> Result<()> {
     };
     let line = Line::of(tx, &task)?;
     let (number, print, archived) = (task.number, line.print().0, is_archived(tx, &task)?);
-    let is_known = "SELECT 1 FROM versions WHERE record = ? AND number = ? AND print = ?";
-    if !tx.any(is_known, (id, number, &print))? {
-        task.change(tx, &[Change::Filed { number, print: print.clone() }])?;
-    }
+    remember_version(tx, &mut task, number, &print)?;
     let (position, text) = match old {
         None => (None, line.write("")),
         Some((was_archived, position, old_number, old_print, text)) => {
@@ -75,6 +72,14 @@ pub fn render_one(tx: &Tx, id: RecordId) -> Result<()> {
                    coalesce(?3, (SELECT max(position) + 1 FROM lines WHERE archived = ?2), 0), ?4, ?5, ?6)";
     tx.run(sql, (id, archived, position, number, print, text))?;
     mark_stale(tx, archived)
+}
+
+pub fn remember_version(tx: &Tx, task: &mut Task, number: i64, print: &str) -> Result<()> {
+    let is_known = "SELECT 1 FROM versions WHERE record = ? AND number = ? AND print = ?";
+    if tx.any(is_known, (task.id, number, print))? {
+        return Ok(());
+    }
+    task.change(tx, &[Change::Filed { number, print: print.to_owned() }])
 }
 
 /// A story's closed tasks stay in the queue, and are archived with it.
@@ -94,10 +99,14 @@ fn mark_stale(db: &Db, archived: bool) -> Result<()> {
 }
 
 /// Writes the task files that differ from their lines, and gives their names. One that somebody has
-/// saved since it was read is left for the next call to take in.
-pub fn write_out(tx: &Tx, folder: &Path) -> Result<Vec<&'static str>> {
+/// saved since it was read is left for the next call to take in. So is a link while the change
+/// `may_be_undone`, since git could not take back what was written behind it.
+pub fn write_out(tx: &Tx, folder: &Path, may_be_undone: bool) -> Result<Vec<&'static str>> {
     let mut written = Vec::new();
     for (archived, name) in [false, true].into_iter().zip(FILES) {
+        if may_be_undone && folder.join(name).is_symlink() {
+            continue;
+        }
         let sql = "SELECT stamp, hash FROM files WHERE name = ? AND stale";
         let Some((mut stamp, old_hash)) = tx.row::<(String, i64)>(sql, [name])? else { continue };
         let mut content = Vec::new();

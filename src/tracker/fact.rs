@@ -110,7 +110,8 @@ impl Fact {
             let (name, status) = (self.name(tx), self.status);
             return Err(FACT_NOT_RETRACTED
                 .error(format!("{name} is {status}, and only a retracted fact can be deleted"))
-                .with("fact_id", name));
+                .with("fact_id", name)
+                .with("status", status));
         }
         tx.emit(&FACTS, self.uid, &[Change::Deleted(self.number)]).map(drop)
     }

@@ -86,7 +86,9 @@ fn describe(db: &Db, task: &Task, change: &Change, event: &Event) -> Result<Opti
     let (holder, actor) = (task.holder().and_then(text), text(&event.actor));
     let (field, old, new) = match change {
         Change::Created(_) | Change::Restored(_) | Change::Purged(_) => return Ok(None),
-        Change::Filed { .. } | Change::Gated(_) | Change::Unblocks => return Ok(None),
+        Change::Filed { .. } | Change::Gated(_) | Change::Awaits(_) | Change::Unblocks => {
+            return Ok(None);
+        }
         Change::Imported(entry) => return Ok(Some((**entry).clone())),
         Change::Comment(body) => return said("comment", body),
         Change::Remark { kind, text } => return said(kind, text),

@@ -42,7 +42,18 @@ impl Namespace {
     /// Above every number that was ever given out.
     pub fn next_number(self, db: &Db) -> Result<i64> {
         let highest = db.value("SELECT max(number) FROM records WHERE kind = ?", [self.noun()])?;
-        Ok(highest.unwrap_or(0_i64).saturating_add(1))
+        let mut number = highest.unwrap_or(0_i64).saturating_add(1);
+        while number < MAX_NUMBER && !self.is_free(db, number)? {
+            number += 1;
+        }
+        Ok(number)
+    }
+
+    /// Not if a task file refers to it: a new task must not turn out to be somebody's blocker or parent.
+    pub fn is_free(self, db: &Db, number: i64) -> Result<bool> {
+        let sql = "SELECT 1 FROM records WHERE kind = ?1 AND number = ?2
+                   UNION ALL SELECT 1 FROM awaited WHERE ?1 = 'task' AND number = ?2";
+        Ok(!db.any(sql, (self.noun(), number))?)
     }
 }
 
@@ -64,6 +75,11 @@ impl Name {
             Some(digits) => Some(namespace.name(Scope::Global, number(digits)?)),
             None => Some(namespace.name(Scope::Local, number(rest)?)),
         }
+    }
+
+    pub fn all_in(text: &str) -> impl Iterator<Item = Self> {
+        let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-');
+        words.filter_map(|word| Self::parse(word.trim_matches('-')))
     }
 
     pub fn not_found(self) -> Error {

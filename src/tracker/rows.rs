@@ -69,6 +69,9 @@ fn apply(db: &Db, id: RecordId, events: &[Event]) -> Result<()> {
                     (id, number, print, event.clock),
                 )?;
             }
+            Change::Awaits(number) => {
+                db.run("INSERT OR IGNORE INTO awaited VALUES (?)", [number])?;
+            }
             Change::Purged(number) => purged = Some(*number),
             _ => {}
         }
@@ -92,10 +95,10 @@ fn apply(db: &Db, id: RecordId, events: &[Event]) -> Result<()> {
 /// Leaves only what other records' histories, the list of labels and the knowledge of old copies need.
 fn erase_text(db: &Db, id: RecordId) -> Result<()> {
     for event in db.events_of(id)? {
-        use Change::{Filed, Labelled, Linked, Purged, Unlinked};
+        use Change::{Awaits, Filed, Labelled, Linked, Purged, Unlinked};
         if !matches!(
             event.read()?,
-            Labelled(_) | Linked(_) | Unlinked(_) | Filed { .. } | Purged(_)
+            Labelled(_) | Linked(_) | Unlinked(_) | Filed { .. } | Awaits(_) | Purged(_)
         ) {
             db.forget(id, &event)?;
         }

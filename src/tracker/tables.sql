@@ -57,6 +57,9 @@ CREATE TABLE versions (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX versions_by_number ON versions (number);
 
+-- The numbers that a task's line referred to while no task had them.
+CREATE TABLE awaited (number INTEGER PRIMARY KEY) STRICT;
+
 CREATE TABLE labels (name TEXT PRIMARY KEY, tasks INTEGER NOT NULL DEFAULT 0) STRICT, WITHOUT ROWID;
 CREATE TABLE task_labels (
     label TEXT NOT NULL,

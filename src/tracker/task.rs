@@ -113,6 +113,8 @@ pub enum Change {
     },
     /// The checks that it came under. Only the guard reads this.
     Gated(serde_json::Value),
+    /// Its line names a task that does not exist. Only a line may bring that number into use.
+    Awaits(i64),
     /// Holds the number, which stays taken.
     Purged(i64),
 }
@@ -145,7 +147,9 @@ impl Task {
         };
         match change {
             Change::Created(_) | Change::Restored(_) | Change::Imported(_) => return,
-            Change::Filed { .. } | Change::Gated(_) | Change::Purged(_) => return,
+            Change::Filed { .. } | Change::Gated(_) | Change::Awaits(_) | Change::Purged(_) => {
+                return;
+            }
             Change::Title(title) => self.title = title,
             Change::Description(description) => self.description = description,
             Change::Type(kind) => self.kind = kind,

@@ -1,6 +1,6 @@
 //! The way into the stores, with the task files and git mode where a project has them.
 
-use std::fs;
+use std::fs::{self, File};
 use std::sync::Arc;
 
 use super::keeper::Keeper;
@@ -8,14 +8,15 @@ use super::{Noted, Notes, transfer};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::guard;
+use crate::mutex;
 use crate::project::places::{self, MADE_BY, Places};
 use crate::project::{self, GitLayout, Project};
-use crate::store::{self, Caller, Db, Lost, Schema, Scope, Store, Tx, held};
+use crate::store::{self, Caller, Db, Lost, Schema, Scope, Store, Tx, moving};
 use crate::sync::{self, Folder, GIT_MODE_OFF, Synced};
 use crate::tracker::words::Scopes;
 use crate::tracker::{self, FACT_RENAMED, TASK_RENAMED, names};
 
-static SCHEMA: Schema = Schema {
+pub(super) static SCHEMA: Schema = Schema {
     migrations: &[&[store::TABLES, tracker::TABLES, sync::TABLES, guard::TABLES]],
     kinds: &[tracker::TASKS, tracker::FACTS, tracker::LABELS, guard::SESSIONS],
 };
@@ -33,6 +34,7 @@ pub(super) struct Site {
     pub store: Arc<Store>,
     places: Option<Places>,
     has_loss_to_report: bool,
+    _pin: Option<File>,
 }
 
 impl Site {
@@ -178,38 +180,56 @@ impl App {
         scopes: Scopes,
         query: impl Fn(&Db) -> Result<T>,
     ) -> Result<Noted<Vec<T>>> {
-        let mut all = Noted { value: Vec::new(), notes: Notes::default() };
-        for scope in self.scopes(scopes) {
-            let site = self.site(*scope)?;
-            if !site.is_empty() {
-                let one = self.read_at(&site, &query)?;
-                all.value.push(one.value);
-                all.notes.warnings.extend(one.notes.warnings);
-            }
-        }
-        Ok(all)
+        Noted::gather(self.scopes(scopes).iter().filter_map(|scope| {
+            let read =
+                |site: Site| (!site.is_empty()).then(|| self.read_at(&site, &query)).transpose();
+            self.site(*scope).and_then(read).transpose()
+        }))
     }
 
     pub(super) fn site(&self, scope: Scope) -> Result<Site> {
-        let places = (scope == Scope::Local).then(|| self.places()).transpose()?;
+        let (places, pin) =
+            (scope == Scope::Local).then(|| self.pinned_places()).transpose()?.unzip();
         let folder = match &places {
             Some(places) => places.store_dir.clone(),
             None => places::data_dir()?,
         };
-        let slot = &mut held(&self.work.stores)[scope as usize];
+        let slot = &mut mutex::lock(&self.work.stores)[scope as usize];
         let lost = slot.store.as_ref().and_then(|store| store.take_lost());
         // In git mode the journals have it all, and the database is rebuilt from them.
-        if lost.is_some() && !places.as_ref().is_some_and(|places| places.git_mode) {
+        let is_kept = |places: &Places| {
+            let was_moved = |lost: &Lost| {
+                !lost.path.starts_with(&folder) && places.shelter.as_ref() == Some(&folder)
+            };
+            places.git_mode || lost.as_ref().is_some_and(was_moved)
+        };
+        if lost.is_some() && !places.as_ref().is_some_and(is_kept) {
             slot.lost = lost;
         }
         slot.store.take_if(|store| store.folder() != folder);
         let store = slot.store.get_or_insert_with(|| Arc::new(Store::new(&folder, scope, &SCHEMA)));
-        Ok(Site { store: Arc::clone(store), places, has_loss_to_report: slot.lost.is_some() })
+        let has_loss_to_report = slot.lost.is_some();
+        Ok(Site { store: Arc::clone(store), places, has_loss_to_report, _pin: pin.flatten() })
+    }
+
+    /// Moves a database that was made before `git init` to its shelter, if no call is using it.
+    fn pinned_places(&self) -> Result<(Places, Option<File>)> {
+        let places = self.places()?;
+        let folder = &places.store_dir;
+        if !places.store_may_move() {
+            return Ok((places, None));
+        }
+        if let Some(shelter) = &places.shelter {
+            moving::try_move(folder, shelter);
+        }
+        let pin = moving::pin(folder);
+        // Any process may have moved it since it was found.
+        Ok((if places::has_database(folder) { places } else { self.places()? }, pin))
     }
 
     /// Fails once after the database was deleted: from then on the caller's ids mean other tasks.
     fn report_loss(&self, site: &Site, caller: &Caller) -> Result<()> {
-        let lost = held(&self.work.stores)[site.store.scope as usize].lost.take();
+        let lost = mutex::lock(&self.work.stores)[site.store.scope as usize].lost.take();
         lost.map_or(Ok(()), |lost| Err(transfer::rescue(&lost, site.store.folder(), caller)))
     }
 

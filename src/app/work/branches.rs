@@ -1,7 +1,6 @@
 //! A branch or a worktree for each task that is started, and which worktree a server works in.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::tasks::{Changed, Session};
 use super::{Noted, Notes, prompts};
@@ -9,10 +8,11 @@ use crate::app::App;
 use crate::app::guard::gate;
 use crate::error::{Front, Result};
 use crate::git::checkout::{self, Checkout, NO_WORKTREE};
+use crate::mutex;
 use crate::project::GitLayout;
 use crate::project::config::{self, INVALID_CONFIG};
 use crate::project::places::{ARCHIVE, JOURNALS, Places, QUEUE, STORE, TASKS_DIR};
-use crate::store::{Db, Lock, Scope, Store, Tx, Uid, held};
+use crate::store::{Db, Lock, Scope, Tx, Uid};
 use crate::sync::TEMPORARY;
 use crate::tracker::names::Ref;
 use crate::tracker::view::TaskView;
@@ -24,7 +24,6 @@ pub(super) struct Holding {
     task: Uid,
     /// The project's root inside the worktree.
     root: PathBuf,
-    store: Arc<Store>,
 }
 
 impl App {
@@ -57,15 +56,15 @@ impl App {
 
     /// The latest start comes last. The store is asked each time, since any process can end a claim.
     fn holdings(&self) -> Vec<Holding> {
-        let mut all = held(&self.work.holdings);
+        let mut all = mutex::lock(&self.work.holdings);
         all.retain(|holding| {
             let is_mine = |db: &Db| {
                 let sql = "SELECT 1 FROM records r JOIN tasks t USING (id) WHERE r.uid = ? AND t.claimed_by = ?";
                 db.any(sql, (holding.task, &db.caller.actor))
             };
             // When in doubt, a run must not slip back to the main checkout, and pass there.
-            !holding.store.exists()
-                || self.work.caller(None).and_then(|caller| holding.store.read(&caller, is_mine)).unwrap_or(true)
+            !self.site(Scope::Local).is_ok_and(|site| site.store.exists())
+                || self.read_unshared(Scope::Local, is_mine).unwrap_or(true)
         });
         all.clone()
     }
@@ -111,7 +110,8 @@ impl App {
     }
 
     fn enter(&self, task: Uid, branch: &str, notes: &mut Notes) -> Result<()> {
-        let (site, places, layout) = (self.site(Scope::Local)?, self.places()?, self.repository()?);
+        let (_pinned, places, layout) =
+            (self.site(Scope::Local)?, self.places()?, self.repository()?);
         let config = &places.config;
         // Two tasks of one story may be started at once.
         let lock = Lock::take(
@@ -146,10 +146,10 @@ impl App {
                 ),
                 Front::Cli => format!("Work in {}.", root.display()),
             });
-            notes.worktree = Some(plan.top);
-            let mut holdings = held(&self.work.holdings);
+            notes.worktree = Some(plan.top.display().to_string());
+            let mut holdings = mutex::lock(&self.work.holdings);
             holdings.retain(|holding| holding.task != task);
-            holdings.push(Holding { task, root, store: site.store });
+            holdings.push(Holding { task, root });
         }
         Ok(())
     }
@@ -161,7 +161,7 @@ impl App {
         switch: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         self.read(Scope::Local, |_| Ok(()))?;
-        for path in [QUEUE, ARCHIVE].map(|name| places.tasks_dir.join(name)) {
+        for path in places.real_task_files() {
             let _ = std::fs::remove_file(&path);
             checkout.git.attempt(&[
                 "checkout".as_ref(),
@@ -206,7 +206,7 @@ impl App {
                 path.display()
             ),
         });
-        changed.notes.worktree = Some(path);
+        changed.notes.worktree = Some(path.display().to_string());
     }
 
     /// Refuses one with uncommitted work, or that another actor works in. The branch stays.
@@ -232,7 +232,7 @@ impl App {
         let path =
             found.flatten().ok_or_else(|| NO_WORKTREE.error(format!("{name} has no worktree")))?;
         checkout.remove(&path, &own_files(layout, &places, false))?;
-        held(&self.work.holdings).retain(|holding| !holding.root.starts_with(&path));
+        mutex::lock(&self.work.holdings).retain(|holding| !holding.root.starts_with(&path));
         Ok(branch.map(|branch| Removed { removed: path.to_string_lossy().into_owned(), branch }))
     }
 }
@@ -319,6 +319,8 @@ fn own_files(
     let main = layout.main_top().unwrap_or(&layout.top);
     let tasks_dir = places.tasks_dir.strip_prefix(main).ok().map(Path::to_owned);
     let git_mode = places.git_mode;
+    let real_files =
+        places.real_task_files().map(|file| Some(file.strip_prefix(main).ok()?.to_owned()));
     move |path| {
         let default_dir = path.ancestors().find(|above| above.ends_with(TASKS_DIR));
         let named_dir = tasks_dir.as_deref().filter(|dir| path.starts_with(dir));
@@ -333,6 +335,7 @@ fn own_files(
             || is_under(named_dir.filter(|dir| *dir != Path::new("")), &prompts::FOLDERS);
         is_under(named_dir, &[QUEUE, ARCHIVE, TEMPORARY])
             || is_under(whole_dir, &[QUEUE, ARCHIVE, JOURNALS, STORE, "logs"])
+            || real_files.iter().flatten().any(|file| file == path)
             || path.ends_with(".mcp-tasks-current.edn")
             || and_settings && is_setting
     }

@@ -1,6 +1,7 @@
 //! The operations that read tasks: lists over both stores, the brief, one task, its tree.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -184,9 +185,14 @@ impl App {
         })
     }
 
-    /// The tasks and facts that exist among those that the task's text names.
-    pub fn referenced(&self, details: &TaskDetails) -> Result<Vec<Name>> {
-        let mentioned = details.mentioned();
+    /// The tasks and facts that exist among those that the texts of `own` name.
+    pub fn referenced<'a>(
+        &self,
+        own: Name,
+        texts: impl Iterator<Item = &'a String>,
+    ) -> Result<Vec<Name>> {
+        let mut mentioned: BTreeSet<_> = texts.flat_map(|text| Name::all_in(text)).collect();
+        mentioned.remove(&own);
         let found = self.read_each(Scopes::All, |db| {
             let mut found = Vec::new();
             for name in mentioned.iter().filter(|name| name.scope == db.scope) {

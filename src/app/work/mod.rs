@@ -54,15 +54,10 @@ pub struct Notes {
     /// In git mode, the task files that were committed.
     #[serde(rename = "modified-files", skip_serializing_if = "Option::is_none")]
     pub modified_files: Option<Vec<&'static str>>,
-    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "lossy")]
-    pub worktree: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub worktree: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
-}
-
-/// JSON cannot hold every path.
-fn lossy<S: serde::Serializer>(path: &Option<PathBuf>, serializer: S) -> Result<S::Ok, S::Error> {
-    path.as_ref().map(|path| path.to_string_lossy()).serialize(serializer)
 }
 
 impl<T> Noted<T> {
@@ -72,6 +67,20 @@ impl<T> Noted<T> {
 
     fn of(db: &Db, value: T) -> Self {
         Self { value, notes: Notes { warnings: db.warnings_from(0), ..Notes::default() } }
+    }
+}
+
+impl<T> Noted<Vec<T>> {
+    /// The results of several reads as one, with each warning once.
+    pub fn gather(parts: impl IntoIterator<Item = Result<Noted<T>>>) -> Result<Self> {
+        let (mut value, mut warnings) = (Vec::new(), indexmap::IndexSet::new());
+        for part in parts {
+            let part = part?;
+            value.push(part.value);
+            warnings.extend(part.notes.warnings);
+        }
+        let warnings = warnings.into_iter().collect();
+        Ok(Self { value, notes: Notes { warnings, ..Notes::default() } })
     }
 }
 

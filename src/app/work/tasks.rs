@@ -27,12 +27,15 @@ pub struct NewTask {
     // A tool requires it: a model's task is read by others. A person may leave it out.
     #[schemars(with = "String")]
     pub description: Option<String>,
+    // The aliases are the keys of a batch file.
+    #[serde(alias = "type")]
     #[schemars(with = "Option<TaskType>")]
     pub task_type: Option<String>,
     #[schemars(with = "Option<Priority>")]
     pub priority: Option<String>,
     pub parent: Option<Ref>,
     pub blocked_by: Option<Vec<Ref>>,
+    #[serde(alias = "label")]
     pub labels: Option<Vec<String>>,
     pub category: Option<String>,
     pub key: Option<String>,

@@ -31,7 +31,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub(super) fn of(db: &Db) -> Result<Self> {
+    fn of(db: &Db) -> Result<Self> {
         let count = |table| db.count(&format!("SELECT count(*) FROM {table}"), []);
         Ok(Self { tasks: count("tasks")?, facts: count("facts")?, events: count("events")? })
     }

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::app::work::lists::{Listed, Paging};
 use crate::app::work::{Noted, Notes};
 use crate::cli::output::{self, DIM, Output, PLAIN, paint};
-use crate::error::{Error, Result, TOO_LARGE};
+use crate::error::{Error, Front, Result, TOO_LARGE};
 use crate::project;
 use crate::store::{Scope, Span};
 use crate::tracker::names::Ref;
@@ -23,9 +23,17 @@ crate::codes! {
 const TABLE_ROWS: i64 = 50;
 const MAX_INPUT_BYTES: u64 = 1 << 30;
 
+/// Once a command of the tracker's is named, `-p`, `-a` and `-s` are its priority or proof, its `--all`
+/// and its scope, so the global options keep only their long forms.
+pub fn free_short_flags(flag: clap::Arg) -> clap::Arg {
+    let is_in_the_way = flag.is_global_set() && matches!(flag.get_short(), Some('p' | 'a' | 's'));
+    if is_in_the_way { flag.short(None) } else { flag }
+}
+
 #[derive(clap::Args)]
+#[command(mut_args = free_short_flags)]
 pub struct Format {
-    /// `json` is --json; `wide` adds columns to a table
+    /// `json` is --json, but with errors on stderr; `wide` adds columns to a table
     #[arg(long, short = 'o', global = true, value_name = "FORMAT", value_parser = ["table", "wide", "json"])]
     output: Option<String>,
 }
@@ -39,8 +47,17 @@ impl Format {
         let is = |word| self.output.as_deref() == Some(word);
         let printer =
             Printer { output: Output { json: output.json || is("json") }, wide: is("wide") };
-        Ok(run(&printer).unwrap_or_else(|error| printer.output.fail(&error)))
+        run(&printer).or_else(|error| match is("json") && !output.json {
+            true => Ok(fail_on_stderr(&error)),
+            false => Err(error),
+        })
     }
+}
+
+/// Where the scripts that say `-o json` look for an error.
+pub fn fail_on_stderr(error: &Error) -> ExitCode {
+    output::note(error.to_json(Front::Cli).to_string());
+    ExitCode::from(error.code().exit as u8)
 }
 
 pub struct Printer {
@@ -106,7 +123,8 @@ impl Printer {
             flags.fields.iter().find(|field| !known_fields.contains(&field.as_str()))
         {
             let hint = format!("The fields are: {}.", known_fields.join(", "));
-            return Err(UNKNOWN_FIELD.error(format!("There is no field `{field}`")).hint(hint));
+            let error = UNKNOWN_FIELD.error(format!("There is no field `{field}`")).hint(hint);
+            return Err(error.with("field", field).with("valid_fields", known_fields));
         }
         let exit = if flags.fields.is_empty() {
             self.print(result, &listed.notes, || table(result))
@@ -146,16 +164,16 @@ pub fn cell(value: &Value) -> String {
 #[derive(clap::Args)]
 pub struct List {
     /// local, global or all [default: all]
-    #[arg(long)]
+    #[arg(long, short = 's')]
     scope: Option<String>,
     /// The most rows to print [default: 50 in a table, all as JSON]
     #[arg(long, short = 'n', allow_negative_numbers = true)]
     pub limit: Option<i64>,
     /// Continue a list after this id
-    #[arg(long, value_name = "ID")]
+    #[arg(long, short = 'k', value_name = "ID")]
     after: Option<Ref>,
     /// Print only these fields
-    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    #[arg(long, short = 'f', value_delimiter = ',', value_name = "A,B")]
     fields: Vec<String>,
 }
 
@@ -170,7 +188,7 @@ impl List {
 #[derive(clap::Args)]
 pub struct OneScope {
     /// The project's store or the global one
-    #[arg(long, default_value = "local", value_parser = ["local", "global"])]
+    #[arg(long, short = 's', default_value = "local", value_parser = ["local", "global"])]
     scope: String,
 }
 

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use super::args::{self, List, Printer, span, text, text_if};
 use super::render;
 use crate::app::App;
-use crate::app::work::{Noted, Notes};
+use crate::app::work::Noted;
 use crate::error::Result;
-use crate::tracker::FactStatus;
 use crate::tracker::names::Ref;
 use crate::tracker::query::FactFilter;
-use crate::tracker::view::FactView;
+use crate::tracker::view::{FactDetails, FactView};
+use crate::tracker::{FactStatus, Name};
 
 #[rustfmt::skip]
 const FIELDS: &[&str] = &[
@@ -25,25 +25,17 @@ pub enum Command {
         /// What is true
         claim: String,
         /// How it was checked, which makes it verified
-        #[arg(long, allow_hyphen_values = true)]
+        #[arg(long, short = 'p', allow_hyphen_values = true)]
         proof: Option<String>,
         /// Add it to the global store
-        #[arg(long)]
+        #[arg(long, short = 'g')]
         global: bool,
     },
     /// List facts, the newest first
     #[command(visible_alias = "ls")]
     List(Filters),
     /// Find facts that have all these words
-    Search {
-        /// Words, or parts of words, in any order
-        text: String,
-        /// Look in proofs too
-        #[arg(long)]
-        include_proof: bool,
-        #[command(flatten)]
-        filters: Filters,
-    },
+    Search(Search),
     /// Show facts with their history
     Show {
         /// Such as FACT-7, or just 7
@@ -55,7 +47,7 @@ pub enum Command {
         /// Such as FACT-7, or just 7
         id: Ref,
         /// How it was checked
-        #[arg(long, allow_hyphen_values = true)]
+        #[arg(long, short = 'p', allow_hyphen_values = true)]
         proof: String,
     },
     /// Mark a fact as in doubt
@@ -63,7 +55,7 @@ pub enum Command {
         /// Such as FACT-7, or just 7
         id: Ref,
         /// Why it is in doubt
-        #[arg(long)]
+        #[arg(long, short = 'm')]
         note: Option<String>,
     },
     /// Correct a fact's text, which makes it unverified
@@ -78,7 +70,7 @@ pub enum Command {
         /// Such as FACT-7, or just 7
         id: Ref,
         /// Why it is false
-        #[arg(long)]
+        #[arg(long, short = 'r')]
         reason: Option<String>,
     },
     /// Erase a retracted fact for good
@@ -89,24 +81,43 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("stale", |stale| stale.short(None)))]
+pub struct Search {
+    /// Words, or parts of words, in any order
+    text: String,
+    /// Look in proofs too
+    #[arg(long, short = 'i')]
+    include_proof: bool,
+    #[command(flatten)]
+    filters: Filters,
+}
+
+#[derive(clap::Args)]
 pub struct Filters {
     /// Retracted facts too
-    #[arg(long)]
+    #[arg(long, short = 'a')]
     all: bool,
     /// unverified, verified or retracted
-    #[arg(long)]
+    #[arg(long, short = 'S')]
     status: Option<String>,
     /// The facts that this actor verified
-    #[arg(long, value_name = "ACTOR")]
+    #[arg(long, short = 'v', value_name = "ACTOR")]
     verified_by: Option<String>,
     /// Verified longer ago than this [default: 4h]
-    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = "4h")]
+    #[arg(long, short = 'i', value_name = "DURATION", num_args = 0..=1, default_missing_value = "4h")]
     stale: Option<String>,
     /// Changed within this time
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, short = 'd', value_name = "DURATION")]
     since: Option<String>,
     #[command(flatten)]
     list: List,
+}
+
+#[derive(serde::Serialize)]
+struct Shown {
+    #[serde(flatten)]
+    details: FactDetails,
+    referenced: Vec<Name>,
 }
 
 pub fn run(command: Command, app: &App, printer: &Printer) -> Result<ExitCode> {
@@ -130,13 +141,20 @@ pub fn run(command: Command, app: &App, printer: &Printer) -> Result<ExitCode> {
     };
     let changed = match command {
         Command::List(filters) => return list(filters, None, false),
-        Command::Search { text, include_proof, filters } => {
+        Command::Search(Search { text, include_proof, filters }) => {
             return list(filters, Some(text), include_proof);
         }
         Command::Show { ids } => {
-            let value = ids.iter().map(|id| Ok(app.show_fact(id)?.value)).collect::<Result<_>>()?;
-            return printer.records(Noted { value, notes: Notes::default() }, |all| {
-                all.iter().map(render::fact_details).collect::<Vec<_>>().join("\n")
+            let show = |id| {
+                let shown = app.show_fact(id)?;
+                let FactView { id, claim, proof, .. } = &shown.value.fact;
+                let referenced = app.referenced(*id, [claim].into_iter().chain(proof))?;
+                Ok(shown.map(|details| Shown { details, referenced }))
+            };
+            return printer.records(Noted::gather(ids.iter().map(show))?, |all| {
+                let texts: Vec<_> =
+                    all.iter().map(|one| render::fact_details(&one.details)).collect();
+                texts.join("\n")
             });
         }
         Command::Add { claim, proof, global } => {

@@ -23,7 +23,7 @@ pub enum Command {
     /// Show your tasks, what is ready, and stale claims
     Brief {
         /// local, global or all [default: all]
-        #[arg(long)]
+        #[arg(long, short = 's')]
         scope: Option<String>,
         #[command(flatten)]
         format: Format,

@@ -1,19 +1,21 @@
 //! The commands about a whole store: `export`, `import` and `doctor`.
 
-use std::fmt::Write;
 use std::io::BufWriter;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::args::{self, Format, OneScope, Printer};
 use crate::app::App;
+use crate::app::work::doctor::Health;
 use crate::app::work::transfer::Counts;
 use crate::cli::output::{self, BAD, GOOD, Output, WARN, paint};
 use crate::error::Result;
 use crate::store::Span;
 use crate::text::one_line;
+use crate::tracker::words::Scopes;
 
 #[derive(clap::Args)]
+#[command(mut_args = args::free_short_flags)]
 pub struct Export {
     /// Write to this file, not to stdout
     #[arg(long, short = 'o', value_name = "FILE")]
@@ -28,18 +30,21 @@ pub struct Import {
     file: PathBuf,
     #[command(flatten)]
     scope: OneScope,
+    #[command(flatten)]
+    format: Format,
 }
 
 #[derive(clap::Args)]
 pub struct Doctor {
     /// Report claims older than this
-    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_value = "4h", default_missing_value = "4h")]
+    #[arg(long, short = 'i', value_name = "DURATION", num_args = 0..=1, default_value = "4h", default_missing_value = "4h")]
     stale: String,
     /// Make the tables anew from the event log
     #[arg(long)]
     rebuild: bool,
-    #[command(flatten)]
-    scope: OneScope,
+    /// local, global or all
+    #[arg(long, short = 's', default_value = "all")]
+    scope: String,
     #[command(flatten)]
     format: Format,
 }
@@ -63,28 +68,34 @@ pub fn export(args: Export, app: &App, output: &Output) -> Result<ExitCode> {
 }
 
 pub fn import(args: Import, app: &App, output: &Output) -> Result<ExitCode> {
-    let imported = app.import(args.scope.get(), &args::file(&args.file)?);
-    let imported = imported
-        .map_err(|error| error.at(format_args!("Cannot import {}", args.file.display())))?;
-    Printer::new(output)
-        .print(&imported, &imported.notes, || format!("Imported {}.", counts(&imported.value)))
+    args.format.apply(output, |printer| {
+        let imported = app.import(args.scope.get(), &args::file(&args.file)?);
+        let imported = imported
+            .map_err(|error| error.at(format_args!("Cannot import {}", args.file.display())))?;
+        printer
+            .print(&imported, &imported.notes, || format!("Imported {}.", counts(&imported.value)))
+    })
 }
 
 pub fn doctor(args: Doctor, app: &App, output: &Output) -> Result<ExitCode> {
     args.format.apply(output, |printer| {
-        let found = app.doctor(args.scope.get(), Span::parse(&args.stale)?, args.rebuild)?;
-        let health = &found.value;
+        let found =
+            app.doctor(Scopes::parse(&args.scope)?, Span::parse(&args.stale)?, args.rebuild)?;
+        let stores = || found.value.local.iter().chain(&found.value.global);
+        let is_sound = !stores().flat_map(|store| &store.findings).any(|one| one.is_problem);
         printer.print(&found, &found.notes, || {
-            let mut text = format!("{}: {}\n", one_line(&health.database), counts(&health.counts));
-            for (style, word, findings) in
-                [(BAD, "problem:", &health.problems), (WARN, "notice:", &health.notices)]
-            {
-                for finding in findings {
-                    let _ = writeln!(text, "{} {}", paint(style, word), one_line(&finding.message));
-                }
-            }
-            if health.problems.is_empty() { text + &paint(GOOD, "No problems.") } else { text }
+            let verdict = if is_sound { paint(GOOD, "No problems.") } else { String::new() };
+            stores().map(health).chain([verdict]).collect()
         })?;
-        Ok(if health.problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(if is_sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     })
+}
+
+fn health(Health { db_path, tasks, facts, events, findings, .. }: &Health) -> String {
+    let sizes = counts(&Counts { tasks: tasks.total, facts: facts.total, events: *events });
+    let lines = findings.iter().map(|finding| {
+        let (style, word) = if finding.is_problem { (BAD, "problem:") } else { (WARN, "notice:") };
+        format!("{} {}\n", paint(style, word), one_line(&finding.message))
+    });
+    [format!("{}: {sizes}\n", one_line(db_path))].into_iter().chain(lines).collect()
 }

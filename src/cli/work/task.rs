@@ -1,23 +1,26 @@
 //! `taskrig task`: from flags to operations.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::ExitCode;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::args::{self, Printer, span, text, text_if};
-use super::task_args::{self, Add, Command, Fields, Filters, Move};
+use super::task_args::{self, Add, Command, Fields, Filters, Move, Search};
 use super::{board, render};
 use crate::app::App;
+use crate::app::work::Noted;
 use crate::app::work::lists::Wanted;
 use crate::app::work::tasks::{NewTask, Update};
-use crate::app::work::{Noted, Notes};
-use crate::cli::output::{PLAIN, table};
+use crate::cli::output::{self, PLAIN, table};
 use crate::error::{INVALID_ARGUMENT, Result};
+use crate::text::shorten;
 use crate::tracker::names::Ref;
 use crate::tracker::query::{Linked, TaskFilter};
-use crate::tracker::view::{MyTask, TaskView};
+use crate::tracker::view::{MyTask, TaskDetails, TaskView};
 use crate::tracker::words::Scopes;
 use crate::tracker::{Priority, Relation, State, TaskType, input};
 
@@ -47,7 +50,7 @@ pub fn run(command: Command, app: &App, printer: &Printer) -> Result<ExitCode> {
         Command::Ready(flags) => {
             return list(TaskFilter { ready: Some(true), ..filter(&flags)? }, &flags);
         }
-        Command::Search { text, include_comments: in_comments, filters } => {
+        Command::Search(Search { text, include_comments: in_comments, filters }) => {
             return list(
                 TaskFilter { text: Some(text), in_comments, ..filter(&filters)? },
                 &filters,
@@ -196,19 +199,11 @@ fn new_tasks(flags: Add) -> Result<Vec<NewTask>> {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct BatchItem {
-    title: String,
-    description: Option<String>,
-    #[serde(rename = "type", alias = "task_type")]
-    task_type: Option<String>,
-    priority: Option<String>,
-    #[serde(rename = "label", alias = "labels")]
-    labels: Option<Vec<String>>,
-    parent: Option<Ref>,
-    blocked_by: Option<Vec<Ref>>,
-    category: Option<String>,
-    key: Option<String>,
+    #[serde(flatten)]
+    task: NewTask,
+    #[serde(flatten)]
+    unknown: BTreeMap<String, IgnoredAny>,
 }
 
 fn batch(path: &Path) -> Result<Vec<NewTask>> {
@@ -217,31 +212,17 @@ fn batch(path: &Path) -> Result<Vec<NewTask>> {
             .error(format!("{}: {cause}", path.display()))
             .hint(r#"It must be a JSON array such as [{"title": "...", "description": "..."}]."#)
     })?;
-    let task = |item: BatchItem| {
-        let BatchItem {
-            title,
-            description,
-            task_type,
-            priority,
-            labels,
-            parent,
-            blocked_by,
-            category,
-            key,
-        } = item;
-        NewTask {
-            title,
-            description,
-            task_type,
-            priority,
-            parent,
-            blocked_by,
-            labels,
-            category,
-            key,
-        }
-    };
-    Ok(items.into_iter().map(task).collect())
+    let unknown: BTreeSet<_> = items.iter().flat_map(|item| item.unknown.keys()).collect();
+    if !unknown.is_empty() {
+        let keys: Vec<_> = unknown.into_iter().map(String::as_str).collect();
+        let keys = keys.join(", ");
+        output::warn(&format!(
+            "{}: these keys are ignored: {}",
+            path.display(),
+            shorten(&keys, 500)
+        ));
+    }
+    Ok(items.into_iter().map(|item| item.task).collect())
 }
 
 fn show(
@@ -251,16 +232,17 @@ fn show(
     no_events: bool,
     printer: &Printer,
 ) -> Result<ExitCode> {
-    let mut all = Noted { value: Vec::new(), notes: Notes::default() };
-    for id in ids {
-        let Noted { value: mut details, notes } = app.show_task(id, since.as_deref())?;
-        details.referenced = Some(app.referenced(&details)?);
+    let all = Noted::gather(ids.iter().map(|id| {
+        let mut shown = app.show_task(id, since.as_deref())?;
+        let TaskDetails { task, events, events_omitted, referenced, .. } = &mut shown.value;
+        let comments = events.iter().filter_map(|entry| entry.body.as_ref());
+        let texts = [&task.title, &task.description].into_iter().chain(comments);
+        *referenced = Some(app.referenced(task.id, texts)?);
         if no_events {
-            details.events_omitted += std::mem::take(&mut details.events).len();
+            *events_omitted += std::mem::take(events).len();
         }
-        all.value.push(details);
-        all.notes = notes;
-    }
+        Ok(shown)
+    }))?;
     printer.records(all, |all| all.iter().map(render::details).collect::<Vec<_>>().join("\n"))
 }
 

@@ -18,15 +18,7 @@ pub enum Command {
     /// List the tasks that you hold or were assigned
     Mine(List),
     /// Find tasks that have all these words
-    Search {
-        /// Words, or parts of words, in any order
-        text: String,
-        /// Look in comments too
-        #[arg(long)]
-        include_comments: bool,
-        #[command(flatten)]
-        filters: Filters,
-    },
+    Search(Search),
     /// Show the states side by side
     Board(Filters),
     /// Show tasks with their links and history
@@ -35,10 +27,10 @@ pub enum Command {
         #[arg(required = true)]
         ids: Vec<Ref>,
         /// Only history newer than this, such as 2d
-        #[arg(long, value_name = "DURATION")]
+        #[arg(long, short = 'd', value_name = "DURATION")]
         since: Option<String>,
         /// Leave the history out
-        #[arg(long)]
+        #[arg(long, short = 'n')]
         no_events: bool,
     },
     /// Show a task and all below it
@@ -51,16 +43,16 @@ pub enum Command {
     /// Claim and start the best ready task
     Next {
         /// Only a task with this label
-        #[arg(long)]
+        #[arg(long, short = 'l')]
         label: Option<String>,
         /// Only a child of this task
-        #[arg(long, value_name = "ID")]
+        #[arg(long, short = 'P', value_name = "ID")]
         parent: Option<Ref>,
         /// Only this category
         #[arg(long)]
         category: Option<String>,
         /// local, global or all [default: all]
-        #[arg(long)]
+        #[arg(long, short = 's')]
         scope: Option<String>,
     },
     /// Reserve tasks without starting them
@@ -86,7 +78,7 @@ pub enum Command {
         #[command(flatten)]
         tasks: Move,
         /// Cancel all below them too
-        #[arg(long)]
+        #[arg(long, short = 'c')]
         cascade: bool,
     },
     /// Move tasks back to open
@@ -105,10 +97,10 @@ pub enum Command {
         #[arg(required = true)]
         ids: Vec<Ref>,
         /// Repeat it for several
-        #[arg(long, value_name = "LABEL")]
+        #[arg(long, short = 'a', value_name = "LABEL")]
         add: Vec<String>,
         /// Repeat it for several
-        #[arg(long, value_name = "LABEL")]
+        #[arg(long, short = 'r', value_name = "LABEL")]
         remove: Vec<String>,
     },
     /// Link two tasks
@@ -121,7 +113,7 @@ pub enum Command {
         #[arg(required = true)]
         ids: Vec<Ref>,
         /// The actor who should take them
-        #[arg(long, value_name = "ACTOR")]
+        #[arg(long, short = 't', value_name = "ACTOR")]
         to: String,
     },
     /// Remove the assignment of tasks
@@ -141,7 +133,7 @@ pub enum Command {
     /// List who holds how many tasks
     Claims {
         /// local, global or all
-        #[arg(long, default_value = "all")]
+        #[arg(long, short = 's', default_value = "all")]
         scope: String,
     },
 }
@@ -153,16 +145,16 @@ pub struct Fields {
     #[arg(long, short = 'd', allow_hyphen_values = true)]
     pub description: Option<String>,
     /// task, bug, feature, epic, chore or spike
-    #[arg(long = "type", value_name = "TYPE")]
+    #[arg(long = "type", short = 't', value_name = "TYPE")]
     pub task_type: Option<String>,
     /// low, medium, high or critical
-    #[arg(long)]
+    #[arg(long, short = 'p')]
     pub priority: Option<String>,
     /// Repeat it for several
-    #[arg(long = "label", value_name = "LABEL")]
+    #[arg(long = "label", short = 'l', value_name = "LABEL")]
     pub labels: Option<Vec<String>>,
     /// The task that it is part of, or `none`
-    #[arg(long, value_name = "ID")]
+    #[arg(long, short = 'P', value_name = "ID")]
     pub parent: Option<Ref>,
     /// The tasks that must finish first, or `none`
     #[arg(long, value_name = "ID,ID", value_delimiter = ',')]
@@ -183,10 +175,10 @@ pub struct Add {
     #[arg(long)]
     pub key: Option<String>,
     /// Add it to the global store
-    #[arg(long)]
+    #[arg(long, short = 'g')]
     pub global: bool,
     /// A JSON array of tasks, added all or not at all (`-` reads stdin)
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["title", "task_fields", "key"])]
+    #[arg(long, short = 'f', value_name = "FILE", conflicts_with_all = ["title", "task_fields", "key"])]
     pub from_file: Option<PathBuf>,
 }
 
@@ -195,10 +187,10 @@ pub struct Update {
     #[command(flatten)]
     pub tasks: Move,
     /// One line that says what is to be done
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long, short = 'T', allow_hyphen_values = true)]
     pub title: Option<String>,
     /// open, in_progress, blocked, review, done or cancelled
-    #[arg(long)]
+    #[arg(long, short = 'S')]
     pub state: Option<String>,
     #[command(flatten)]
     pub fields: Fields,
@@ -209,7 +201,7 @@ pub struct Update {
     #[arg(long, value_name = "JSON")]
     pub meta: Option<String>,
     /// With --state cancelled: cancel all below them too
-    #[arg(long)]
+    #[arg(long, short = 'c')]
     pub cascade: bool,
     /// With --state done: finish even if the checks have not passed. The history records it
     #[arg(long = "override")]
@@ -222,7 +214,7 @@ pub struct Claim {
     #[arg(required = true)]
     pub ids: Vec<Ref>,
     /// Even if another actor holds the claim
-    #[arg(long)]
+    #[arg(long, short = 'f')]
     pub force: bool,
 }
 
@@ -242,56 +234,68 @@ pub struct Link {
     /// The task at the other end
     pub target: Ref,
     /// blocks, parent_of, duplicates, relates_to or discovered
-    #[arg(long)]
+    #[arg(long, short = 'r')]
     pub relation: String,
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("stale", |stale| stale.short(None)))]
+pub struct Search {
+    /// Words, or parts of words, in any order
+    pub text: String,
+    /// Look in comments too
+    #[arg(long, short = 'i')]
+    pub include_comments: bool,
+    #[command(flatten)]
+    pub filters: Filters,
 }
 
 #[derive(clap::Args)]
 pub struct Filters {
     /// Done and cancelled tasks too
-    #[arg(long)]
+    #[arg(long, short = 'a')]
     pub all: bool,
     /// `blocked` also finds open tasks that wait for another
-    #[arg(long)]
+    #[arg(long, short = 'S')]
     pub state: Option<String>,
     /// Only this type
-    #[arg(long = "type", value_name = "TYPE")]
+    #[arg(long = "type", short = 't', value_name = "TYPE")]
     pub task_type: Option<String>,
     /// Only this priority
-    #[arg(long)]
+    #[arg(long, short = 'p')]
     pub priority: Option<String>,
     /// Repeat it to require several
-    #[arg(long = "label", value_name = "LABEL")]
+    #[arg(long = "label", short = 'l', value_name = "LABEL")]
     pub labels: Vec<String>,
     /// Only this category
     #[arg(long)]
     pub category: Option<String>,
     /// The children of this task
-    #[arg(long, value_name = "ID")]
+    #[arg(long, short = 'P', value_name = "ID")]
     pub parent: Option<Ref>,
     /// The tasks that this one blocks
-    #[arg(long, value_name = "ID")]
+    #[arg(long, short = 'b', value_name = "ID")]
     pub blocks: Option<Ref>,
     /// The tasks that this one is blocked by
-    #[arg(long, value_name = "ID")]
+    #[arg(long, short = 'B', value_name = "ID")]
     pub blocked_by: Option<Ref>,
     /// The tasks related to this one
-    #[arg(long, value_name = "ID")]
+    #[arg(long, short = 'r', value_name = "ID")]
     pub relates_to: Option<Ref>,
     /// The tasks that this actor holds
-    #[arg(long, value_name = "ACTOR")]
+    #[arg(long, short = 'c', value_name = "ACTOR")]
     pub claimed_by: Option<String>,
     /// The tasks that nobody holds
-    #[arg(long)]
+    #[arg(long, short = 'u')]
     pub unclaimed: bool,
     /// The tasks assigned to this actor
-    #[arg(long, value_name = "ACTOR")]
+    #[arg(long, short = 'A', value_name = "ACTOR")]
     pub assigned_to: Option<String>,
     /// Claims older than this [default: 4h]
-    #[arg(long, value_name = "DURATION", num_args = 0..=1, default_missing_value = "4h")]
+    #[arg(long, short = 'i', value_name = "DURATION", num_args = 0..=1, default_missing_value = "4h")]
     pub stale: Option<String>,
     /// Changed within this time
-    #[arg(long, value_name = "DURATION")]
+    #[arg(long, short = 'd', value_name = "DURATION")]
     pub since: Option<String>,
     #[command(flatten)]
     pub list: List,

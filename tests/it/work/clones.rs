@@ -98,7 +98,7 @@ fn converge(seed: u64) {
     team.join("fresh", "{}");
     let state = |name: &str| {
         assert_eq!(team.git(name, &["status", "--porcelain"]), "", "seed {seed}");
-        assert_eq!(team.ok(name, "doctor")["problems"], json!([]), "seed {seed}");
+        assert_eq!(problems(&team.ok(name, "doctor")), [""; 0], "seed {seed}");
         (everything(&team.scratch, &format!("../{name}")), team.queue(name))
     };
     let (all, queue) = state("a");
@@ -230,7 +230,7 @@ fn a_merge_leaves_no_cycle_no_second_parent_and_no_lost_claim() {
         "unverified",
         "the proof was of the old text"
     );
-    assert_eq!(team.ok("a", "doctor")["problems"], json!([]));
+    assert_eq!(problems(&team.ok("a", "doctor")), [""; 0]);
 }
 
 #[test]
@@ -370,4 +370,19 @@ fn repositories_that_were_each_begun_with_an_ignore_file_merge() {
         team.join(name, "{}");
     }
     assert_eq!(team.scratch.read("../b/.mcp-tasks/.gitignore"), "b.tmp\na.tmp\n");
+}
+
+#[test]
+fn a_push_that_is_refused_leaves_nothing_behind_a_link() {
+    let team = Team::new(&["a"], "{:git-push? true}");
+    team.ok("a", "task add One");
+    let (link, real) = (team.scratch.path("../a/.mcp-tasks/tasks.ednl"), team.scratch.path("real"));
+    std::fs::rename(&link, &real).unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    team.ok("a", "task add Two");
+    assert!(team.scratch.read("real").contains("Two"));
+    team.scratch.write("../remote.git/refs/heads/main.lock", "");
+    assert_eq!(code(&team.json("a", "task start 1")), "remote_unreachable");
+    assert_eq!(column(&team.ok("a", "task list"), "state"), ["open", "open"]);
+    assert!(link.is_symlink() && !team.scratch.read("real").contains("in-progress"));
 }

@@ -181,3 +181,69 @@ fn every_command_and_flag_is_explained() {
         }
     }
 }
+
+#[test]
+fn the_short_flags_are_corvees() {
+    let scratch = family();
+    scratch.write("more.json", r#"[{"title": "Batch", "state": "done"}]"#);
+    for (command, field, expected) in [
+        ("task add Bug -d text -t bug -p low -l a -l b -P 1", "labels", r#"["a","b"]"#),
+        ("task add Far -g", "id", "TASK-GLOBAL-1"),
+        ("task add -f more.json", "state", "open"),
+        ("-a bob -s s1 task claim 5", "claimed_by", "bob"),
+        ("task ls -c bob -t bug -p low -l a -P 1 -S open -d 1h -s local -f id", "id", "TASK-5"),
+        ("task update 5 -T New -S blocked -p high -f --actor ann", "claimed_by", "ann"),
+        ("task label 5 -a c -r a", "labels", r#"["b","c"]"#),
+        ("task assign 5 -t cy", "assigned_to", "cy"),
+        ("task link 5 6 -r relates_to", "id", "TASK-5 TASK-6"),
+        ("task ls -r 6 -A cy", "id", "TASK-5"),
+        ("task ls -b 2 -u", "id", "TASK-3"),
+        ("task ls -B 3", "id", "TASK-2"),
+        ("task ls -i 1w", "id", ""),
+        ("task ready -s local -k 6 -n 1", "id", "TASK-4"),
+        ("task comment 4 needle", "id", "TASK-4"),
+        ("task update 2 -S cancelled -c", "id", "TASK-2 TASK-4"),
+        ("task search -i needle -a", "id", "TASK-4"),
+        ("task show 4 -n -d 1h", "events", "[]"),
+        ("task claims -s global", "actor", ""),
+        ("fact add Sky -p TASK-1", "status", "verified"),
+        ("fact search -i task -v human:tester", "id", "FACT-1"),
+        ("fact show 1", "referenced", r#"["TASK-1"]"#),
+        ("fact unverify 1 -m doubt", "status", "unverified"),
+        ("fact retract 1 -r false", "status", "retracted"),
+        ("fact ls -a -S retracted -d 1h", "id", "FACT-1"),
+    ] {
+        let args: Vec<_> = command.split(' ').chain(["-o", "json"]).collect();
+        let result = serde_json::from_str(&scratch.cli(&args).ok()).unwrap();
+        assert_eq!(column(&result, field).join(" "), expected, "{command}");
+    }
+    assert_eq!(ids(&scratch.json(&["brief", "-s", "global"])["ready"]), ["TASK-GLOBAL-1"]);
+    scratch.cli(&["export", "-s", "global", "-o", "far.json"]).ok();
+    let import = ["import", "far.json", "-s", "local", "-o", "json", "--tasks-dir", "../new"];
+    assert_eq!(scratch.cli(&import).json()["tasks"], 1);
+    let warned = scratch.cli(&["task", "add", "-f", "more.json"]);
+    assert!(warned.stderr.contains("ignored: state"), "{warned:?}");
+}
+
+#[test]
+fn with_output_json_an_error_is_an_object_on_stderr() {
+    let refused = project().cli(&["task", "show", "9", "-o", "json"]);
+    assert_eq!((refused.code, refused.stdout.as_str()), (Some(3), ""));
+    assert_eq!(code(&serde_json::from_str(&refused.stderr).unwrap()), "task_not_found");
+}
+
+#[test]
+fn doctor_counts_what_both_stores_hold() {
+    let scratch = family();
+    assert_eq!(scratch.json(&["doctor"])["global"], Value::Null);
+    scratch.cli(&["task", "start", "4"]).ok();
+    scratch.cli(&["fact", "add", "Far", "--global"]).ok();
+    let report = scratch.cli(&["doctor", "-i", "1h", "-o", "json"]).json();
+    let by_state =
+        json!({"open": 3, "in_progress": 1, "blocked": 0, "review": 0, "done": 0, "cancelled": 0});
+    assert_eq!(
+        report["local"]["tasks"],
+        json!({"total": 4, "by_state": by_state, "claimed": 1, "stale": 0})
+    );
+    assert_eq!(report["global"]["facts"]["by_status"]["unverified"], 1);
+}

@@ -393,3 +393,66 @@ fn a_line_copied_with_its_id_takes_no_link_from_the_original() {
     assert!(scratch.read(QUEUE).contains(":relates-to 3"));
     assert_eq!(column(&show(&scratch, "14")["links"], "relation"), ["parent_of"]);
 }
+
+#[test]
+fn a_task_file_that_is_a_link_stays_one() {
+    let scratch = project();
+    scratch.write(".mcp-tasks.edn", "{:branch-management? true}");
+    scratch.write("notes/todo", "{:id 1 :title \"Linked\"}");
+    std::fs::create_dir(scratch.path(".mcp-tasks")).unwrap();
+    std::os::unix::fs::symlink("../notes/todo", scratch.path(QUEUE)).unwrap();
+    std::os::unix::fs::symlink("../../done.ednl", scratch.path(ARCHIVE)).unwrap();
+    scratch.cli(&["task", "add", "Second"]).ok();
+    scratch.cli(&["task", "start", "1"]).ok();
+    scratch.cli(&["task", "done", "1"]).ok();
+    assert!(scratch.path(QUEUE).is_symlink() && scratch.path(ARCHIVE).is_symlink());
+    assert!(scratch.read("notes/todo").contains("Second"));
+    assert!(scratch.read("../done.ednl").contains("Linked"));
+}
+
+#[test]
+fn a_link_creates_no_file_but_a_task_file() {
+    let scratch = with_files();
+    std::fs::create_dir(scratch.path(".mcp-tasks")).unwrap();
+    std::os::unix::fs::symlink(scratch.home.join(".profile"), scratch.path(QUEUE)).unwrap();
+    scratch.cli(&["task", "add", "One"]).ok();
+    assert!(scratch.read(QUEUE).contains("One") && !scratch.home.join(".profile").exists());
+}
+
+#[test]
+fn a_line_without_an_id_that_is_saved_again_is_the_same_task() {
+    let scratch = with_files();
+    let all = |field| column(&scratch.json(&["task", "list", "--all"]), field).join(" ");
+    let buffer = "{:title \"Chore\" :description \"a\"}\n{:title \"Chore\" :description \"b\"}";
+    scratch.write(QUEUE, buffer);
+    scratch.cli(&["task", "start", "1"]).ok();
+    scratch.write(QUEUE, buffer);
+    assert_eq!(all("state"), "in_progress open");
+    let edited = buffer.replace("\"a\"", "\"edited\"");
+    scratch.write(QUEUE, &edited);
+    assert_eq!(all("description"), "edited b");
+    scratch.cli(&["task", "update", "1", "-d", "newer"]).ok();
+    scratch.write(QUEUE, &edited);
+    assert_eq!(all("description"), "newer b");
+
+    // Typed again beside the task's own line, or after that was done, it is more work.
+    scratch.cli(&["task", "done", "1"]).ok();
+    scratch.write(QUEUE, format!("{}\n{buffer}", scratch.read(QUEUE)));
+    assert_eq!(all("description"), "a b newer b");
+}
+
+#[test]
+fn a_number_that_a_line_refers_to_is_never_handed_out() {
+    let scratch = with_files();
+    let waits =
+        "{:id 1 :title \"Part\" :parent-id 2 :relations [{:relates-to 4 :as-type :blocked-by}]}";
+    scratch.write(QUEUE, format!("{waits}\n{{:title \"No id\"}}"));
+    assert_eq!(ids(&scratch.json(&["task", "list"])), ["TASK-1", "TASK-3"]);
+    scratch.cli(&["export", "-o", "../export.json"]).ok();
+    scratch.cli(&["--tasks-dir", "../copy", "import", "../export.json"]).ok();
+    assert_eq!(ids(&scratch.json(&["--tasks-dir", "../copy", "task", "add", "New"])), ["TASK-5"]);
+    assert_eq!(ids(&scratch.json(&["task", "add", "New"])), ["TASK-5"]);
+    scratch.write(QUEUE, scratch.read(QUEUE) + "\n{:id 4 :title \"Awaited\"}");
+    assert_eq!(show(&scratch, "1")["blocked_by"], json!(["TASK-4"]));
+    scratch.cli(&["doctor"]).ok();
+}

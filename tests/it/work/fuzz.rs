@@ -114,7 +114,7 @@ proptest! {
         }
         let numbers: BTreeSet<_> = after.lines().filter_map(number).collect();
         prop_assert!(numbers.len() == after.lines().count() && (1..=13).all(|id| numbers.contains(&id)), "{}", after);
-        prop_assert_eq!(&scratch.json(&["doctor"])["problems"], &json!([]));
+        prop_assert_eq!(problems(&scratch.json(&["doctor"])).join(" "), "");
 
         // The files alone say the same again.
         std::fs::remove_dir_all(scratch.path(".git/taskrig")).unwrap();

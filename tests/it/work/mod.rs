@@ -58,6 +58,17 @@ fn code(result: &Value) -> &str {
     result["error"]["code"].as_str().unwrap_or_else(|| panic!("not an error: {result}"))
 }
 
+/// The kinds of the problems in a report of `doctor`.
+#[track_caller]
+fn problems(report: &Value) -> Vec<&str> {
+    let findings = report["local"]["findings"].as_array().unwrap_or_else(|| panic!("{report}"));
+    findings
+        .iter()
+        .filter(|one| one["is_problem"] == true)
+        .map(|one| one["kind"].as_str().unwrap())
+        .collect()
+}
+
 /// Every database at or below `folder`.
 fn databases(folder: &Path) -> Vec<PathBuf> {
     let all = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();

@@ -116,7 +116,7 @@ fn a_rebuild_and_a_reimport_equal_the_live_tables() {
             json!(expected_ready(live["tasks"].as_array().unwrap())),
             "seed {seed}"
         );
-        assert_eq!(scratch.json(&["doctor"])["problems"], json!([]), "seed {seed}");
+        assert_eq!(problems(&scratch.json(&["doctor"])), [""; 0], "seed {seed}");
         scratch.cli(&["doctor", "--rebuild"]).ok();
         assert_eq!(everything(&scratch, "."), live, "seed {seed}");
 
@@ -139,10 +139,7 @@ fn doctor_sees_tables_that_differ_from_the_events_and_mends_them() {
     let database = rusqlite::Connection::open(&databases(&scratch.base)[0]).unwrap();
     database.execute("DELETE FROM tasks", []).unwrap();
     let report = scratch.cli(&["doctor", "--json"]);
-    assert_eq!(
-        (report.code, column(&report.json()["problems"], "kind")),
-        (Some(1), vec!["tables_differ".into()])
-    );
+    assert_eq!((report.code, problems(&report.json())), (Some(1), vec!["tables_differ"]));
     scratch.cli(&["doctor", "--rebuild"]).ok();
     assert_eq!(ids(&scratch.json(&["task", "search", "kept"])), ["TASK-1"]);
 }

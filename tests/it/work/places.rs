@@ -37,6 +37,76 @@ fn a_database_is_found_again_after_git_init_and_after_a_config() {
 }
 
 #[test]
+fn a_database_from_before_git_init_moves_out_of_the_reach_of_git_clean() {
+    let scratch = Scratch::new(json!([]));
+    let mut servers = [(); 4].map(|()| scratch.serve(&[]));
+    for server in &mut servers {
+        add(server, "Before", json!({}));
+    }
+    // These are under way while the repository appears and the first of them moves the database.
+    let task = json!({"title": "During", "description": "d"});
+    let begin = |servers: &mut [Client; 4]| {
+        servers.each_mut().map(|server| [(); 10].map(|()| server.begin("task_add", task.clone())))
+    };
+    let early = begin(&mut servers);
+    let scratch = scratch.with_git();
+    let late = begin(&mut servers);
+    for (server, calls) in servers.iter_mut().zip(early.iter().zip(&late)) {
+        for call in calls.0.iter().chain(calls.1) {
+            assert_eq!(server.result(*call)["title"], "During");
+        }
+    }
+    assert_eq!(titles(&scratch).len(), 84);
+    scratch.git(&["clean", "-xfdq"]);
+    scratch.git(&["worktree", "add", "-q", "../sibling"]);
+    for server in &mut servers {
+        add(server, "After", json!({}));
+    }
+    for way in [["-p", "."], ["-p", "../sibling"], ["--tasks-dir", ".mcp-tasks"]] {
+        assert_eq!(ids(&scratch.json(&[way[0], way[1], "task", "list"])).len(), 88, "{way:?}");
+    }
+    assert_eq!(databases(&scratch.base).len(), 1);
+    scratch.cli(&["doctor"]).ok();
+}
+
+#[test]
+fn projects_that_one_repository_comes_to_hold_keep_their_own_tasks() {
+    let scratch = Scratch::empty();
+    for name in ["a", "b"] {
+        scratch.write(format!("{name}/kept"), "");
+        scratch.cli(&["-p", name, "task", "add", name]).ok();
+    }
+    let scratch = scratch.with_git();
+    for name in ["a", "b", "a", "b"] {
+        let listed =
+            finish(scratch.command(&["task", "list", "--json"]).current_dir(scratch.path(name)));
+        assert_eq!(column(&listed.json(), "title"), [name]);
+        scratch.git(&["clean", "-xfdq", name]);
+    }
+}
+
+#[test]
+fn a_database_that_was_emptied_is_an_error_and_is_left_alone() {
+    for size in [0, 1] {
+        let scratch = project();
+        scratch.cli(&["task", "add", "Lost"]).ok();
+        let mut server = scratch.serve(&[]);
+        server.ok("brief", json!({}));
+        scratch.write(".git/taskrig/taskrig.db", vec![b'\n'; size]);
+        for refusal in [
+            scratch.json(&["task", "list"]),
+            scratch.json(&["task", "add", "t"]),
+            server.call("brief", json!({})),
+            server.call("task_add", json!({"title": "t", "description": "d"})),
+        ] {
+            assert_eq!(code(&refusal), "unusable_database");
+            assert_has(&refusal["error"]["message"], "taskrig.db: the file was cut");
+        }
+        assert_eq!(scratch.read(".git/taskrig/taskrig.db").len(), size);
+    }
+}
+
+#[test]
 fn the_folders_of_a_repository_share_a_store_unless_one_has_its_own_config() {
     let scratch = Scratch::empty().with_git();
     for folder in ["a", "b", "c"] {

@@ -75,6 +75,6 @@ fn two_hundred_kills_lose_no_acknowledged_write_and_a_retry_doubles_none() {
     let stored: HashMap<_, _> =
         ids(&stored).into_iter().map(Value::from).zip(column(&stored, "title")).collect();
     assert_eq!(stored, acknowledged);
-    assert_eq!(scratch.json(&["doctor"])["tasks"], 800);
+    assert_eq!(scratch.json(&["doctor"])["local"]["tasks"]["total"], 800);
     scratch.cli(&["doctor"]).ok();
 }
