@@ -1,8 +1,10 @@
 //! What planning may know of the machine.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
+use super::literal::program_name;
 use crate::tasks_json::Os;
 
 const INPUT_PREFIX: &str = "TASKRIG_INPUT_";
@@ -12,6 +14,7 @@ pub struct Host {
     pub os: Os,
     pub home: Option<PathBuf>,
     env: HashMap<String, String>,
+    shell: OnceLock<String>,
 }
 
 impl Host {
@@ -29,7 +32,26 @@ impl Host {
         env: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
         let key = |name: String| if os == Os::Windows { name.to_uppercase() } else { name };
-        Self { os, home, env: env.into_iter().map(|(name, value)| (key(name), value)).collect() }
+        let env = env.into_iter().map(|(name, value)| (key(name), value)).collect();
+        Self { os, home, env, shell: OnceLock::new() }
+    }
+
+    /// The user's shell. A container is often given the `SHELL` of its host, which it doesn't have.
+    pub(super) fn shell(&self) -> &str {
+        let is_usable = |shell: &&str| {
+            let is_missing = || {
+                self.os == Os::current() && shell.starts_with('/') && !Path::new(shell).is_file()
+            };
+            !matches!(program_name(shell).as_str(), "" | "false" | "nologin") && !is_missing()
+        };
+        self.shell.get_or_init(|| {
+            let (named, usual) = match self.os {
+                Os::Windows => (None, "powershell.exe"),
+                Os::MacOs => (self.variable("SHELL"), "/bin/zsh"),
+                Os::Linux => (self.variable("SHELL"), "/bin/bash"),
+            };
+            named.into_iter().chain([usual]).find(is_usable).unwrap_or("/bin/sh").to_owned()
+        })
     }
 
     /// A variable of our environment that tasks may see.

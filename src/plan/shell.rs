@@ -19,7 +19,8 @@ pub struct Shell {
 
 impl Shell {
     pub fn choose(options: &CommandOptions, settings: &Settings, host: &Host) -> Result<Self> {
-        let mut shell = Self::of_profile(settings, host.os)?.unwrap_or_else(|| Self::of_user(host));
+        let mut shell = Self::of_profile(settings, host.os)?
+            .unwrap_or_else(|| Self::plain(host.shell(), host.os));
         if let Some(program) = &options.shell_executable {
             // A shell that the task names gets no flag that the task doesn't name.
             return Ok(Self {
@@ -70,20 +71,6 @@ impl Shell {
             args: json::strings(&profile["args"]),
             env: read_env(&profile["env"]).unwrap_or_default(),
         })
-    }
-
-    fn of_user(host: &Host) -> Self {
-        let named = host
-            .variable("SHELL")
-            .filter(|shell| !matches!(program_name(shell).as_str(), "" | "false" | "nologin"));
-        let program = match (host.os, named) {
-            (Os::Windows, _) => "powershell.exe",
-            (_, Some(shell)) => shell,
-            (Os::MacOs, None) => "/bin/zsh",
-            (Os::Linux, None) if std::path::Path::new("/bin/bash").exists() => "/bin/bash",
-            (Os::Linux, None) => "/bin/sh",
-        };
-        Self::plain(program, host.os)
     }
 
     fn plain(program: &str, os: Os) -> Self {

@@ -15,6 +15,9 @@ const CANNOT_RUN: i32 = 126;
 /// `ENOEXEC`, on every Unix.
 const NOT_A_PROGRAM: i32 = 8;
 
+/// Where a shell looks when there is no PATH.
+const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
 pub struct Failure {
     pub exit_code: i32,
     pub message: String,
@@ -73,7 +76,7 @@ pub fn start(
 fn find(process: &Process) -> Result<PathBuf, Failure> {
     let (name, cwd) = (&process.program, &process.cwd);
     let beside = cwd.join(name);
-    let found = which::which_in(name, path_of(process), cwd)
+    let found = which::which_in(name, Some(path_of(process)), cwd)
         .or_else(|_| which::which_in(&beside, None::<&Path>, cwd));
     found.map_err(|_| {
         let (exit_code, message) = if beside.is_file() {
@@ -89,16 +92,17 @@ fn find(process: &Process) -> Result<PathBuf, Failure> {
     })
 }
 
-fn path_of(process: &Process) -> Option<OsString> {
+fn path_of(process: &Process) -> OsString {
     let is_path = |name: &str| {
         name == "PATH" || Os::current() == Os::Windows && name.eq_ignore_ascii_case("PATH")
     };
-    match process.env.iter().rfind(|(name, _)| is_path(name)) {
+    let path = match process.env.iter().rfind(|(name, _)| is_path(name)) {
         Some((_, own)) => own.as_ref().map(OsString::from),
         None => std::env::var_os("PATH"),
-    }
+    };
+    path.unwrap_or_else(|| if Os::current() == Os::Windows { "" } else { USUAL_PATH }.into())
 }
 
 pub fn searched(process: &Process) -> String {
-    format!("The PATH was: {}", path_of(process).unwrap_or_default().display())
+    format!("The PATH was: {}", path_of(process).display())
 }

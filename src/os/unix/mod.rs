@@ -1,6 +1,8 @@
 //! Linux and macOS.
 
 mod files;
+mod inherited;
+mod orphans;
 mod processes;
 mod signals;
 mod sweep;
@@ -32,6 +34,7 @@ pub fn is_shared_folder(folder: &Path) -> bool {
 /// On Linux it is also ended when the thread that starts it is.
 #[expect(unsafe_code)]
 pub fn detach(command: &mut std::process::Command) {
+    inherited::keep_exit_codes();
     let prepare = || {
         rustix::process::setsid()?;
         #[cfg(target_os = "linux")]

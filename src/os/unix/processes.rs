@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe::Receiver;
 
 use super::sweep::{MARK_VARIABLE, Sweep};
-use super::{signals, terminal, watchdog};
+use super::{orphans, signals, terminal, watchdog};
 use crate::mutex::lock;
 use crate::os::{Attachment, Signal};
 
@@ -22,6 +22,11 @@ const BRIEF: Duration = Duration::from_millis(2);
 
 /// Time for a child that was started last to get as far as running `nohup` or `setsid`.
 const SETTING_APART: Duration = Duration::from_millis(150);
+
+const TIDY_EVERY: Duration = Duration::from_millis(250);
+
+/// Done once there may be processes to look after.
+static ON_GUARD: Once = Once::new();
 
 /// Each child that is running or whose group is, with the mark of its run. An id is forgotten as
 /// soon as it is free, since the system will give it to a stranger.
@@ -34,8 +39,33 @@ fn update_leaders(change: impl FnOnce(&mut Vec<(i32, String)>)) {
 }
 
 fn guard_leaders() {
+    ON_GUARD.call_once(|| {
+        orphans::adopt();
+        tokio::spawn(async {
+            loop {
+                tokio::time::sleep(TIDY_EVERY).await;
+                collect_orphans();
+            }
+        });
+    });
     if watchdog::ensure() {
         update_leaders(|_| {});
+    }
+}
+
+fn collect_orphans() {
+    let watchdog = watchdog::living_id();
+    let is_leader = |pid| lock(&LEADERS).iter().any(|(leader, _)| *leader == pid);
+    orphans::collect(|pid| Some(pid) == watchdog || is_leader(pid));
+}
+
+/// Whether the group that `leader` started has a process that has not ended.
+fn has_group(leader: i32) -> bool {
+    let exists =
+        || Pid::from_raw(leader).is_some_and(|group| test_kill_process_group(group).is_ok());
+    exists() && {
+        collect_orphans();
+        exists()
     }
 }
 
@@ -98,18 +128,18 @@ impl Processes {
     /// Does what closing a task's terminal does: what it left running with `&` ends, and what it
     /// set apart with `nohup` or `setsid` goes on.
     pub async fn hang_up(&self, attachment: Attachment) {
-        let groups = || leaders_of(&self.mark).into_iter().filter_map(Pid::from_raw);
         let neighbours = || Sweep::new(&self.mark, &[]).in_our_group();
         let has_left_some = if attachment.foreground {
             !neighbours().is_empty()
         } else {
-            groups().any(|group| test_kill_process_group(group).is_ok())
+            leaders_of(&self.mark).into_iter().any(has_group)
         };
         if !has_left_some {
             return;
         }
         tokio::time::sleep(SETTING_APART).await;
-        groups().for_each(|group| _ = kill_process_group(group, rustix::process::Signal::HUP));
+        let groups = leaders_of(&self.mark).into_iter().filter_map(Pid::from_raw);
+        groups.for_each(|group| _ = kill_process_group(group, rustix::process::Signal::HUP));
         if attachment.foreground {
             neighbours()
                 .into_iter()
@@ -120,7 +150,7 @@ impl Processes {
 
 /// Ends whatever any run has left. Blocks.
 pub fn end_all_processes() {
-    if watchdog::is_on_duty() {
+    if ON_GUARD.is_completed() {
         Sweep::new(&watchdog::MARK, &leaders_of(&watchdog::MARK)).end(watchdog::LAST_GRACE);
     }
 }
@@ -142,11 +172,9 @@ impl Child {
     pub async fn wait(&mut self) -> io::Result<i32> {
         let status = self.process.wait().await?;
         let pid = self.pid;
-        let has_group =
-            move || Pid::from_raw(pid).is_some_and(|group| test_kill_process_group(group).is_ok());
         tokio::spawn(async move {
-            while has_group() {
-                tokio::time::sleep(Duration::from_millis(250)).await;
+            while has_group(pid) {
+                tokio::time::sleep(TIDY_EVERY).await;
             }
             update_leaders(|leaders| leaders.retain(|(leader, _)| *leader != pid));
         });

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use tokio::signal::unix::{self, SignalKind, signal};
 
+use super::inherited;
 use crate::os::Signal;
 
 pub struct Signals {
@@ -14,16 +15,20 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// From now on these signals end us only if we then choose to.
+    /// From now on these signals end us only if we then choose to. Call it before starting anything.
     pub fn listen() -> io::Result<Self> {
         // Asked once, since asking replaces the handler.
         static IS_UNDER_NOHUP: LazyLock<bool> =
             LazyLock::new(|| set_action(libc::SIGHUP, libc::SIG_IGN) == libc::SIG_IGN);
-        Ok(Self {
+        let signals = Self {
             interrupt: signal(SignalKind::interrupt())?,
             terminate: signal(SignalKind::terminate())?,
             hangup: (!*IS_UNDER_NOHUP).then(|| signal(SignalKind::hangup())).transpose()?,
-        })
+        };
+        // A log that outgrows `ulimit -f` would end us. Caught, since tasks inherit what is ignored.
+        drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+        inherited::reset();
+        Ok(signals)
     }
 
     pub async fn next(&mut self) -> Signal {
@@ -53,7 +58,7 @@ pub fn die_by(signal: Signal) -> ! {
 }
 
 #[expect(unsafe_code)]
-fn set_action(signal: libc::c_int, action: libc::sighandler_t) -> libc::sighandler_t {
+pub(super) fn set_action(signal: libc::c_int, action: libc::sighandler_t) -> libc::sighandler_t {
     // SAFETY: callers pass SIG_IGN or SIG_DFL, so no handler of ours is installed.
     unsafe { libc::signal(signal, action) }
 }

@@ -1,12 +1,13 @@
 //! Finds every process that a run started, and ends them.
 //!
 //! No one sign is enough. A process can leave its group (`setsid`), lose its parent (a daemon) or
-//! clear its environment (`env -i`), so all three are looked at.
+//! clear its environment (`env -i`), so all three are looked at. Where the system's processes cannot
+//! be listed, only the groups are left to go by.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 /// Lists the runs that a process belongs to: more than one where taskrig runs taskrig.
@@ -21,6 +22,7 @@ pub struct Sweep<'a> {
     mark: &'a str,
     /// The processes that we started, each perhaps the leader of a group.
     leaders: &'a [i32],
+    /// As `kill` takes them: a group is its id, negated.
     found: HashSet<i32>,
 }
 
@@ -44,10 +46,7 @@ impl<'a> Sweep<'a> {
                 return;
             }
             // One call reaches a whole group, however fast it forks.
-            self.leaders
-                .iter()
-                .filter_map(|&pid| Pid::from_raw(pid))
-                .for_each(|group| _ = kill_process_group(group, Signal::KILL));
+            self.leaders.iter().for_each(|leader| _ = kill(-leader, libc::SIGKILL));
             self.send(Signal::KILL);
             std::thread::sleep(POLL);
             self.search();
@@ -63,27 +62,20 @@ impl<'a> Sweep<'a> {
         self.search();
         self.found
             .into_iter()
-            .filter(|&pid| group_of(pid) == group_of(0))
+            .filter(|&pid| pid > 0 && group_of(pid) == group_of(0))
             .filter_map(Pid::from_raw)
             .collect()
     }
 
     fn send(&self, signal: Signal) {
-        self.found
-            .iter()
-            .filter_map(|&pid| Pid::from_raw(pid))
-            .for_each(|pid| _ = kill_process(pid, signal));
+        self.found.iter().for_each(|&target| _ = kill(target, signal.as_raw()));
     }
 
     fn search(&mut self) {
-        // Otherwise it raises our limit on open files, which later tasks would inherit.
-        let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
-        sysinfo::set_open_files_limit(0);
-        let _ = rustix::process::setrlimit(rustix::process::Resource::Nofile, limit);
-        let mut system = System::new();
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-
+        let Some(system) = all_processes() else {
+            let living = |&leader: &i32| [-leader, leader].into_iter().find(|&id| kill(id, 0));
+            return self.found = self.leaders.iter().filter_map(living).collect();
+        };
         let is_marked = |entry: &std::ffi::OsString| {
             entry
                 .to_str()
@@ -111,6 +103,30 @@ impl<'a> Sweep<'a> {
         }
         self.found = found;
     }
+}
+
+/// `None` if there is no `/proc`, no file left to open it with, or one that has the ids of another
+/// namespace.
+fn all_processes() -> Option<System> {
+    let us = sysinfo::Pid::from_u32(std::process::id());
+    if cfg!(target_os = "linux") && *std::fs::read_link("/proc/self").ok()? != *us.to_string() {
+        return None;
+    }
+    // Otherwise it raises our limit on open files, which later tasks would inherit.
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile);
+    sysinfo::set_open_files_limit(0);
+    let _ = rustix::process::setrlimit(rustix::process::Resource::Nofile, limit);
+    let mut system = System::new();
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    system.process(us).is_some().then_some(system)
+}
+
+/// Whether `target` was reached. -1, 0 and 1 stand for far more than a run's processes.
+#[expect(unsafe_code)]
+fn kill(target: i32, signal: libc::c_int) -> bool {
+    // SAFETY: it takes and returns plain numbers.
+    target.unsigned_abs() > 1 && unsafe { libc::kill(target, signal) } == 0
 }
 
 /// Not rustix's, which assumes a group above 0: kernel threads and a container's guests have 0.

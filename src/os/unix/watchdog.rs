@@ -48,8 +48,11 @@ pub fn report(leaders: impl Iterator<Item = i32>) {
     }
 }
 
-pub fn is_on_duty() -> bool {
-    lock(&WATCHDOG).is_some()
+/// Collects it if someone has killed it.
+pub fn living_id() -> Option<i32> {
+    let mut watchdog = lock(&WATCHDOG);
+    let watchdog = watchdog.as_mut()?;
+    matches!(watchdog.try_wait(), Ok(None)).then(|| watchdog.id() as i32)
 }
 
 fn start() -> Option<Child> {
@@ -73,8 +76,7 @@ fn dismiss(watchdog: Option<Child>) {
 
 /// What the watchdog has us do, in a new process.
 pub fn sweep_after_parent(mark: &str, leaders: &[i32]) {
-    let leaders: Vec<_> = leaders.iter().copied().filter(|pid| *pid > 1).collect();
-    if mark.len() == MARK.len() {
-        Sweep::new(mark, &leaders).end(LAST_GRACE);
+    if mark.len() == MARK.len() && leaders.iter().all(|pid| *pid > 1) {
+        Sweep::new(mark, leaders).end(LAST_GRACE);
     }
 }

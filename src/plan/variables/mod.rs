@@ -175,9 +175,12 @@ impl<'a> Expander<'a> {
             ("env" | "config" | "input" | "command", None | Some("")) => Err(UNRESOLVED_VARIABLE
                 .error(format!("${{{name}}} is VS Code's variable, and names nothing"))
                 .hint(format!("For the shell's own, write ${name}."))),
-            ("env", Some(variable)) => {
-                self.expand(self.host.variable(variable).unwrap_or_default())
-            }
+            ("env", Some(variable)) => match self.host.variable(variable).unwrap_or_default() {
+                value if value.contains(char::REPLACEMENT_CHARACTER) => {
+                    Err(unresolved(&format!("env:{variable}"), "it is not valid UTF-8"))
+                }
+                value => self.expand(value),
+            },
             ("config", Some(key)) => self.setting(key),
             ("input", Some(id)) => self.input(id),
             ("command" | "extensionInstallFolder", Some(what)) => {

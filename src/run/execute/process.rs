@@ -25,6 +25,7 @@ impl Execution {
         run.update(|state| state.steps[index].started = Some(started));
 
         let capture = Capture::new(run.clone(), index, &process.cwd);
+        let is_shells_code = process.through_shell && spawned.is_ok();
         let exit_code = match spawned {
             Ok((child, pipes)) => {
                 let mut pumping = std::pin::pin!(pump::until_exit(child, pipes, capture));
@@ -38,7 +39,7 @@ impl Execution {
                 Some(failure.exit_code)
             }
         };
-        if process.through_shell && exit_code == Some(spawn::NOT_FOUND) {
+        if is_shells_code && exit_code == Some(spawn::NOT_FOUND) {
             self.warn(format!(
                 "Exit code 127 means that the shell did not find a program. {}",
                 spawn::searched(process)

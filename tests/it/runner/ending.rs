@@ -89,24 +89,13 @@ fn sigkill_of_the_cli() {
     let scratch = one(FAMILY, json!({}));
     let mut cli = without_terminal(&scratch, &["run", "t", "--json"]).spawn().unwrap();
     let family = family(&scratch);
-    let children = || finish(scratch.program("pgrep").args(["-P", &cli.id().to_string()])).stdout;
-    wait_until("its watchdog to start", || children().lines().count() == 2);
+    let watchdog = ["-P", &cli.id().to_string(), "-f", "sweep"];
+    wait_until("its watchdog to start", || {
+        finish(scratch.program("pgrep").args(watchdog)).code == Some(0)
+    });
     cli.kill().unwrap();
     cli.wait().unwrap();
     wait_until("the watchdog", || !family.iter().any(|pid| is_alive(pid)));
-}
-
-/// There the server's session and group are both 0.
-#[test]
-#[cfg(target_os = "linux")]
-#[ignore = "needs the right to make namespaces"]
-fn in_a_container_that_was_entered_from_outside() {
-    let scratch = one("echo inside", json!({}));
-    let mut command = scratch.program("unshare");
-    command.args(["--map-root-user", "--pid", "--kill-child", "--mount-proc", BIN, "serve"]);
-    let mut client = Client::start(&mut command);
-    assert_eq!(client.ok("t", json!({}))["stdout"], "inside\n");
-    assert!(client.close().success());
 }
 
 /// The CLI as an agent's shell starts it, even if the tests are run from a terminal.

@@ -5,6 +5,7 @@ mod background;
 mod cli;
 mod discovery;
 mod ending;
+mod environments;
 mod file;
 mod fuzz;
 mod limits;
