@@ -79,6 +79,9 @@ impl<'a> Translator<'a> {
             '(' => return self.open_group().map(|()| false),
             ')' => {
                 let is_look_around = self.open.last().ok_or("a `)` closes no group")?.1;
+                if self.exact.ends_with("(?:") {
+                    self.emit_apart("", &format!("|{NOTHING}"));
+                }
                 self.emit(")");
                 self.open.pop();
                 if is_look_around {

@@ -12,6 +12,11 @@ const SYNTAX: &[&str] = &[
     r"\B", r"\1", r"\8", r"\141", r"\x61", r"\xg", r"\u0061", r"\cI", r"\c", r"\<", r"\-", r"\/", r"\p", r"\A", r"\z", "#",
 ];
 
+#[test]
+fn an_empty_group_may_be_repeated_beside_a_look_around() {
+    assert_eq!(Pattern::new("(?<!a)(?:)*b").unwrap().captures("ab b"), Some(vec![Some("b")]));
+}
+
 proptest! {
     #![proptest_config(Config { cases: 4000, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() })]
 
