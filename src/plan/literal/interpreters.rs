@@ -33,7 +33,7 @@ const PROGRAMS: &[(&str, Reads, &str)] = &[
     ("ssh mosh plink autossh", Reads::Remotely, "a command for ssh"),
     ("cmd", Reads::Remotely, "a command for cmd"),
     ("pwsh powershell", Reads::PowerShell, "a PowerShell command"),
-    ("trap alias unset read mapfile readarray getopts wait compgen complete bind fc", Reads::Everything, BUILTIN),
+    ("alias unset read mapfile readarray getopts wait compgen complete bind fc", Reads::Everything, BUILTIN),
     ("watch parallel wsl adb tmux screen sg concurrently hyperfine sqlite scp just", Reads::Everything, COMMAND),
     ("make gmake nmake mingw32-make", Reads::Recipes, "a recipe of make's"),
     ("python pypy py ipython", Reads::Language("c", &[]), "a Python program"),
@@ -59,6 +59,9 @@ const WRAPPERS: &str = "sudo doas env nohup time timeout nice ionice setsid stdb
 /// The same, where there is no telling at which argument the command starts.
 const LOOSE_WRAPPERS: &str = "chroot docker podman kubectl find";
 
+/// Programs that run none of their arguments, even if one is the name of a program.
+const INERT: &str = "echo printf grep rg";
+
 /// Variables that name a compiler, whose `-c` takes no code.
 const COMPILER_VARIABLES: &str = "cc cxx gcc clang fc";
 
@@ -68,7 +71,7 @@ const CODE_VARIABLES: &str = "BASH_ENV PROMPT_COMMAND PS0 PS1 PS2 PS4 RANDOM SRA
 
 const SCRIPT_ENDINGS: &str = "py js mjs cjs ts rb pl php lua";
 
-fn lists(names: &str, name: &str) -> bool {
+pub fn lists(names: &str, name: &str) -> bool {
     names.split(' ').any(|listed| listed == name)
 }
 
@@ -107,6 +110,10 @@ fn has_letter(arg: &str, letters: &str) -> bool {
 
 fn is_option(word: &Word) -> bool {
     word.text.starts_with('-')
+}
+
+fn is_standard_input(word: &Word) -> bool {
+    lists("- /dev/stdin /dev/fd/0 /proc/self/fd/0", &word.text)
 }
 
 /// Part of a command that is read as code.
@@ -157,6 +164,9 @@ pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
         if is_command && is_named {
             code.extend(code_of_builtin(&word.text, args));
         }
+        if index == 0 && lists(INERT, &word.text) {
+            break;
+        }
         is_loose |= is_command && lists(LOOSE_WRAPPERS, &name);
         let is_prelude = is_option(word)
             || follows_option
@@ -199,7 +209,7 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
                 }
                 // `bash $FLAGS ...` may hide a `-c`, and `bash <(...)` runs what it prints.
                 Some(script) if args[script].is_unknown() => all(args).collect(),
-                Some(script) if !has("s") && args[script].text != "/dev/stdin" => Vec::new(),
+                Some(script) if !has("s") && !is_standard_input(&args[script]) => Vec::new(),
                 _ => vec![Code::Input],
             }
         }
@@ -235,8 +245,7 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
                 &args[..script.map_or(args.len(), |script| script + 1)],
                 place,
             );
-            let reads_input =
-                script.is_none_or(|script| matches!(&*args[script].text, "-" | "/dev/stdin"));
+            let reads_input = script.is_none_or(|script| is_standard_input(&args[script]));
             code.extend((code.is_empty() && reads_input).then_some(Code::Input));
             code
         }
@@ -287,13 +296,14 @@ fn all_after<'a>(
 
 /// Commands of the shell's own, and `xargs`. Several do arithmetic on an argument in zsh or ksh.
 fn code_of_builtin<'a>(name: &str, args: &'a [Word]) -> Vec<Code<'a>> {
-    let has = |options: &[&str]| args.iter().any(|arg| options.contains(&&*arg.text));
     let arithmetic = || args.iter().map(|word| Code::Arithmetic(word, BUILTIN)).collect();
     let words: Vec<_> = match name {
         "xargs" => return vec![Code::Input],
-        "eval" => return args.iter().map(|word| Code::Script(word, &[], BUILTIN)).collect(),
+        "eval" | "trap" => {
+            return args.iter().map(|word| Code::Script(word, &[], BUILTIN)).collect();
+        }
         "source" | "." => {
-            let file = args.first().filter(|file| file.is_unknown() || file.text == "/dev/stdin");
+            let file = args.first().filter(|file| file.is_unknown() || is_standard_input(file));
             return file
                 .into_iter()
                 .flat_map(|file| [Code::Word(file, NESTED), Code::Input])
@@ -301,14 +311,26 @@ fn code_of_builtin<'a>(name: &str, args: &'a [Word]) -> Vec<Code<'a>> {
         }
         "let" | "exit" | "return" | "shift" | "break" | "continue" | "repeat" | "ulimit"
         | "integer" => return arithmetic(),
-        "[[" | "[" | "test"
-            if has(&["-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-v", "-t", "=~"]) =>
-        {
-            return arithmetic();
+        "[[" if args.iter().all(|arg| arg.text != "]]") => return arithmetic(),
+        "[[" | "[" | "test" => {
+            let is_in =
+                |i: usize, operators| args.get(i).is_some_and(|arg| lists(operators, &arg.text));
+            let comparisons = "-eq -ne -lt -le -gt -ge";
+            // The shell splits a regular expression into words by other rules.
+            let regex = args.iter().position(|arg| arg.text == "=~").unwrap_or(args.len());
+            let is_computed = |&i: &usize| {
+                let follows = |operators| i > 0 && is_in(i - 1, operators);
+                i > regex || is_in(i + 1, comparisons) || follows(comparisons) || follows("-v -t")
+            };
+            return (0..args.len())
+                .filter(is_computed)
+                .map(|i| Code::Arithmetic(&args[i], BUILTIN))
+                .collect();
         }
-        "[[" if !has(&["]]"]) => return arithmetic(),
-        "declare" | "typeset" | "local" if args.iter().any(is_option) => return arithmetic(),
         "export" | "declare" | "typeset" | "local" | "readonly" => {
+            if args.iter().any(is_option) {
+                return arithmetic();
+            }
             let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             args.iter()
                 .filter(|arg| !arg.text.split_once('=').is_some_and(|(name, _)| is_name(name)))

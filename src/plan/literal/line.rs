@@ -78,6 +78,11 @@ impl Word {
         self.variables.dedup();
     }
 
+    /// The variable that it names, as `x`, `x=1` and `x[0]+=1` do.
+    pub fn variable_named(&self) -> &str {
+        self.text.split(['=', '+', '[']).next().unwrap_or_default()
+    }
+
     /// Whether it is all the result of an expansion.
     pub fn is_unknown(&self) -> bool {
         self.is_dynamic && self.text.is_empty()

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::interpreters::{self, Code};
+use super::interpreters::{self, Code, lists};
 use super::line::{ARGUMENTS, Command, Hole, Line, Token, Word, names_in, text_of};
 use super::posix;
 
@@ -12,6 +12,9 @@ const EVALUATED: &str = "a variable that is evaluated";
 /// Commands that put their arguments or their input into the variables that they name.
 const STORING: &str =
     "for select read mapfile readarray getopts export declare typeset local readonly";
+
+/// Variables that the shell fills by itself, from any command's arguments or input.
+const IMPLICIT: &str = "_ REPLY MAPFILE OPTARG BASH_REMATCH BASH_COMMAND";
 
 #[derive(Default)]
 pub struct Script {
@@ -30,15 +33,21 @@ impl Script {
     }
 
     fn of_nested_line(tokens: &[Token], depth: usize) -> Self {
-        let mut line = posix::read(tokens);
+        Self::of(posix::read(tokens), text_of(tokens), depth)
+    }
+
+    fn of(mut line: Line, text: String, depth: usize) -> Self {
         let (holes, evaluated) =
             (std::mem::take(&mut line.holes), line.evaluated.drain(..).collect());
-        let mut script = Self { holes, evaluated, text: text_of(tokens), ..Self::default() };
-        line.commands.iter().for_each(|command| script.follow(command, &line.shared_input, depth));
+        let mut script = Self { holes, evaluated, text, ..Self::default() };
+        line.commands.iter().for_each(|command| script.follow(command, &line, depth));
         // What goes into a variable that is evaluated is evaluated too, however many lie between.
         let mut known = usize::MAX;
         while std::mem::replace(&mut known, script.evaluated.len()) != script.evaluated.len() {
             line.commands.iter().for_each(|command| script.follow_stores(command, &line));
+        }
+        if script.evaluated.iter().any(|name| lists(IMPLICIT, name)) {
+            script.mark(&Vec::from_iter(0..script.holes.len()), EVALUATED);
         }
         script
     }
@@ -46,13 +55,12 @@ impl Script {
     /// A command that is started without a shell.
     pub fn of_argv(words: &[Word], values: usize) -> Self {
         let text = words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ");
-        let mut script = Self { holes: vec![Hole::default(); values], text, ..Self::default() };
-        script.follow(
-            &Command { words: words.to_vec(), ..Command::default() },
-            &Word::default(),
+        let commands = vec![Command { words: words.to_vec(), ..Command::default() }];
+        Self::of(
+            Line { holes: vec![Hole::default(); values], commands, ..Line::default() },
+            text,
             0,
-        );
-        script
+        )
     }
 
     /// A line for a shell that is not POSIX.
@@ -74,21 +82,34 @@ impl Script {
             || is_for_cmd()
     }
 
-    fn follow(&mut self, command: &Command, shared_input: &Word, depth: usize) {
+    fn follow(&mut self, command: &Command, line: &Line, depth: usize) {
         // `$x` or `$(...)` as a command is split into a program and its arguments.
         if let Some(first) = command.words.first().filter(|word| word.is_unknown()) {
             self.mark(&first.holes, "the name of a command");
-            self.evaluated
-                .extend(first.variables.iter().filter(|name| *name != ARGUMENTS).cloned());
+            self.evaluated.extend(first.variables.iter().cloned());
+            // The line itself may have put `sh -c` into it.
+            for stored in line.commands.iter().flat_map(|command| &command.assignments) {
+                let (name, value) = stored.text.split_once('=').unwrap_or_default();
+                if first.variables.iter().any(|variable| variable == name) {
+                    let word = |text: &str| Word { text: text.into(), ..Word::default() };
+                    let mut words: Vec<_> = value.split_whitespace().map(word).collect();
+                    words.extend_from_slice(&command.words[1..]);
+                    self.follow_code(&words, &command.input, line, depth);
+                }
+            }
         }
-        for code in interpreters::code_in(&command.words) {
+        self.follow_code(&command.words, &command.input, line, depth);
+    }
+
+    fn follow_code(&mut self, words: &[Word], input: &Word, line: &Line, depth: usize) {
+        for code in interpreters::code_in(words) {
             match code {
                 Code::Word(word, place) => self.evaluate(word, place),
                 Code::Arithmetic(word, place) => {
                     self.evaluate(word, place);
                     self.evaluated.extend(names_in(&word.text));
                 }
-                Code::Input => [&command.input, shared_input]
+                Code::Input => [input, &line.shared_input]
                     .into_iter()
                     .for_each(|input| self.evaluate(input, "the input of a program that runs it")),
                 Code::Environment => self.evaluates_environment = true,
@@ -104,7 +125,7 @@ impl Script {
                         args.iter().for_each(|arg| self.evaluate(arg, place));
                     }
                     if !inner.evaluated.is_empty() {
-                        self.evaluate(&command.input, place);
+                        self.evaluate(input, place);
                     }
                     self.evaluates_environment |= inner.evaluates_environment;
                     self.evaluated.extend(inner.evaluated.drain());
@@ -114,17 +135,22 @@ impl Script {
     }
 
     fn follow_stores(&mut self, command: &Command, line: &Line) {
-        let is_evaluated = |script: &Self, word: &Word| {
-            script.may_evaluate(word.text.split(['=', '+', '[']).next().unwrap_or_default())
+        let is_evaluated = |script: &Self, word: &Word| script.may_evaluate(word.variable_named());
+        // `env`, `sudo` and `docker -e` take an assignment as an argument.
+        let is_handed_on = |script: &Self, word: &Word| {
+            let name = word.variable_named();
+            word.text.contains('=')
+                && (script.evaluated.contains(name) || interpreters::holds_code(name))
         };
-        for word in &command.assignments {
-            if is_evaluated(self, word) {
-                self.evaluate(word, EVALUATED);
-            }
+        let stored = command.assignments.iter().filter(|word| is_evaluated(self, word));
+        let stored = stored.chain(command.words.iter().filter(|word| is_handed_on(self, word)));
+        for word in Vec::from_iter(stored) {
+            self.evaluate(word, EVALUATED);
+            // To arithmetic and to `${!x}`, a name in it is a variable in turn.
+            self.evaluated.extend(names_in(&word.text));
         }
         let Some((name, args)) = command.words.split_first() else { return };
-        let stores = STORING.split(' ').any(|storing| storing == name.text)
-            && args.iter().any(|arg| is_evaluated(self, arg));
+        let stores = lists(STORING, &name.text) && args.iter().any(|arg| is_evaluated(self, arg));
         // An array's items are read as `set`'s are, and any command may be a function of the line's.
         let sets_arguments = name.text == "set" && !self.evaluated.is_empty()
             || line.defines_function && self.evaluated.contains(ARGUMENTS);

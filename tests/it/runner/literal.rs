@@ -44,6 +44,11 @@ const OPEN: &[(&str, &str)] = &[
     ("sh -c './show \"$1\"' sh @", "<@>"),
     ("sh ./show -c @", "<-c><@>"),
     ("./show eval watch make @", "<eval><watch><make><@>"),
+    ("./show [x@] [a b]", "<[x@]><[a><b]>"),
+    ("[ x@ = x@ -a 1 -eq 1 ] && ./show @", "<@>"),
+    ("SUDO=; $SUDO ./show @", "<@>"),
+    ("trap 'echo \"$V\" >/dev/null' EXIT; V=@; ./show \"$V\"", "<@>"),
+    ("echo ssh python -c @ >/dev/null; ./show @", "<@>"),
     ("[ @ = @ ] && ./show \\\n@", "<@>"),
 ];
 
@@ -241,6 +246,23 @@ fn places_that_evaluate_their_text_take_plain_characters_only() {
         "git rebase --exec 'echo @' HEAD~1",
         "V=@; python3 <<END\nprint($V)\nEND",
         "vagrant ssh -c 'ls @'",
+        "sh -c '$1' sh @",
+        "c='sh -c'; $c @",
+        "function f { eval $1; }; f @",
+        "f() { echo @; }; f | sh",
+        "f() { echo @; }; eval \"$(f)\"",
+        "read <<< @; eval $REPLY",
+        "x=@; y=x; echo $((y))",
+        "x=@; trap 'eval $x' EXIT",
+        "x=@; echo `eval $x`",
+        "x=@; a[x]=1",
+        "x=@; cat <<E\n${a[x]}\nE",
+        "env x=@ sh -c 'eval $x'",
+        "export -a x=@",
+        "declare a[ @ ]=1",
+        "echo @ | tee >(sh)",
+        "echo @ | sh -c \"$(cat)\"",
+        "echo @ | bash /dev/fd/0",
     ];
     let scratch = project("bash", lines.into_iter());
     let mut client = scratch.serve(&[]);
@@ -360,4 +382,12 @@ fn the_projects_own_path_is_not_held_against_a_file() {
         "/My Project/a.c\na.c\n",
     );
     assert_refused(&client.call("t", json!({"file": "a b.c"})), "unsafe_input", "nested shell");
+}
+
+#[test]
+fn deeply_nested_substitutions_are_read_in_little_memory() {
+    let line = format!("echo {}$a ${{input:v}}{}", "$(echo $b ".repeat(31), ")".repeat(31));
+    let scratch = Scratch::new(json!({"inputs": [prompt("v")], "tasks": [tool("t", &line)]}));
+    let limited = ["-c", "ulimit -d 500000; exec \"$0\" run t --input v=x", BIN];
+    assert_eq!(finish(scratch.program("bash").args(limited)).ok(), "x\n");
 }

@@ -1,7 +1,7 @@
 //! What starts with `$` or a backtick.
 
 use super::{Building, MAX_NESTING, Reader};
-use crate::plan::literal::line::{Hole, Quote, Token, Word, names_in};
+use crate::plan::literal::line::{Command, Hole, Quote, Token, Word, names_in};
 
 const ARITHMETIC: &str = "shell arithmetic";
 
@@ -58,7 +58,11 @@ impl Reader<'_> {
 
     /// A command substitution. What goes into it may come out of it, so its values are the word's.
     pub(super) fn nested(&mut self, now: &mut Building) {
-        let (first_hole, first_command) = (self.line.holes.len(), self.line.commands.len());
+        // It may call a function, whose commands stand earlier.
+        let (first_hole, first_command) = match self.line.defines_function {
+            true => (0, 0),
+            false => (self.line.holes.len(), self.line.commands.len()),
+        };
         self.depth += 1;
         if self.depth > MAX_NESTING {
             self.give_up();
@@ -69,13 +73,20 @@ impl Reader<'_> {
         now.word.holes.extend(first_hole..self.line.holes.len());
         let inner = self.line.commands[first_command..].iter().flat_map(|command| &command.words);
         now.word.variables.extend(inner.flat_map(|word| &word.variables).cloned());
+        // It shares the input of its command. This also drops repeats, which would double at each depth.
+        now.word.absorb(&now.command.input);
+        self.line.shared_input.absorb(&now.command.input);
     }
 
     pub(super) fn backticks(&mut self, now: &mut Building) {
         let start = self.rest;
         self.opaque(&mut now.word, "backticks", |c, is_escaped| c == '`' && !is_escaped, false);
-        now.word.variables.extend(names_in(&self.since(start)));
+        let script = self.since(start);
+        now.word.variables.extend(names_in(&script));
         now.word.is_dynamic = true;
+        // It is a script, as it would be to `eval`.
+        let words = ["eval".into(), script].map(|text| Word { text, ..Word::default() }).into();
+        self.line.commands.push(Command { words, ..Command::default() });
         self.eat('`');
     }
 
@@ -136,7 +147,7 @@ impl Reader<'_> {
 }
 
 /// Whether the inside of a `${...}` does arithmetic or indirection, as `${a[i]}` and `${!x}` do.
-fn computes(text: &str) -> bool {
+pub(super) fn computes(text: &str) -> bool {
     let after_name = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
     let is_numeric = |c: char| c.is_ascii_digit() || "[]:@* }".contains(c);
     let is_default =

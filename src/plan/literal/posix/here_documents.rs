@@ -1,5 +1,6 @@
 //! `<<WORD`, and the lines that it takes.
 
+use super::expansions::computes;
 use super::{Building, Reader};
 use crate::plan::literal::line::{Token, names_in, text_of};
 
@@ -53,8 +54,10 @@ impl Reader<'_> {
                 return;
             }
             if !document.is_literal && text.contains(['$', '`']) {
-                let computes = ["$(", "`", "$[", "${!"].iter().any(|start| text.contains(start));
-                if computes {
+                let mut braced = text.split("${").skip(1).flat_map(|rest| rest.split('}').next());
+                if ["$(", "`", "$["].iter().any(|start| text.contains(start))
+                    || braced.any(computes)
+                {
                     &mut self.line.evaluated
                 } else {
                     &mut self.line.shared_input.variables

@@ -9,6 +9,7 @@ mod here_documents;
 
 use here_documents::HereDocument;
 
+use super::interpreters::lists;
 use super::line::{Command, Hole, Line, Quote, Token, Word, names_in, text_of};
 
 const MAX_NESTING: usize = 32;
@@ -36,7 +37,7 @@ struct Building {
     word: Word,
     is_started: bool,
     is_assignment: bool,
-    /// It has an unquoted `[` that is still open.
+    /// It has an unquoted `[` that is still open, and could be a subscript.
     in_brackets: bool,
     /// It has an unquoted `~`, `{` or `$`.
     has_syntax: bool,
@@ -106,7 +107,11 @@ impl<'a> Reader<'a> {
                 Token::Char('#') if !now.is_started => {
                     self.opaque(&mut Word::default(), "a comment", |c, _| c == '\n', false)
                 }
-                Token::Char('<' | '>') if self.eat('(') => self.nested(&mut now),
+                Token::Char('<') if self.eat('(') => self.nested(&mut now),
+                Token::Char('>') if self.eat('(') => {
+                    now.command.words.iter().for_each(|word| self.line.shared_input.absorb(word));
+                    self.nested(&mut now)
+                }
                 Token::Char('<') if self.eat('<') => {
                     self.redirect(&mut now, Role::Input);
                     if !self.eat('<') {
@@ -187,7 +192,19 @@ impl<'a> Reader<'a> {
             c => {
                 now.is_assignment |=
                     c == '=' && now.command.words.is_empty() && is_variable(&now.word);
-                now.in_brackets = c == '[' || now.in_brackets && c != ']';
+                if now.in_brackets && c == ']' {
+                    let subscript = now.word.text.rsplit('[').next().unwrap_or_default();
+                    self.line.evaluated.extend(names_in(subscript));
+                    self.line.evaluated.extend_from_slice(&now.word.variables);
+                }
+                // In a program's argument it is only a pattern, but zsh reads `$x[1]`.
+                let may_be_subscript = now.has_syntax
+                    || now
+                        .command
+                        .words
+                        .first()
+                        .is_none_or(|first| lists(BEFORE_VARIABLES, &first.text));
+                now.in_brackets = c == '[' && may_be_subscript || now.in_brackets && c != ']';
                 now.has_syntax |= c == '~' || c == '{';
                 now.word.text.push(c);
             }
@@ -217,7 +234,7 @@ impl<'a> Reader<'a> {
         let index = self.line.holes.len();
         self.line.holes.push(Hole {
             quote: Some(quote),
-            second_parse: now.in_brackets.then_some("a subscript or a pattern in brackets"),
+            second_parse: now.in_brackets.then_some("a subscript"),
             begins_argument: is_argument && now.word.text.is_empty(),
             splits: is_argument && !is_declared,
             follows,
@@ -261,7 +278,10 @@ impl<'a> Reader<'a> {
         {
             self.give_up();
         }
-        self.line.defines_function |= starts_command && word.text == "function";
+        if command.words.first().is_some_and(|first| first.text == "function") {
+            // This word is its name, and its first command follows.
+            return self.line.defines_function = true;
+        }
         match role {
             Some(Role::Descriptor) => word
                 .holes
@@ -288,8 +308,8 @@ impl<'a> Reader<'a> {
         if is_piped {
             now.command.input.absorb(&command.input);
             command.words.iter().for_each(|word| now.command.input.absorb(word));
-            // After `)`, `}` or `done`, all that the group printed goes down the pipe.
-            if command.words.is_empty() {
+            // After `)`, `}` or `done`, all that the group printed goes down the pipe. So may a function's.
+            if command.words.is_empty() || self.line.defines_function {
                 self.line
                     .commands
                     .iter()
@@ -300,6 +320,9 @@ impl<'a> Reader<'a> {
         self.line.commands.push(command);
     }
 }
+
+/// Commands whose arguments may be assignments. An array's items are read as `set`'s.
+const BEFORE_VARIABLES: &str = "set declare typeset local export readonly time coproc";
 
 /// Words after which a command starts, or that only close one.
 const KEYWORDS: [&str; 13] =
