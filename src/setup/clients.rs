@@ -10,6 +10,7 @@ use crate::project::TASKS_JSON;
 use crate::tasks_json::Os;
 
 const VSCODE: &str = ".vscode";
+pub(super) const WORKSPACE_FOLDER: &str = "${workspaceFolder}";
 
 #[derive(Debug)]
 pub struct Client {
@@ -62,7 +63,7 @@ pub const CLIENTS: &[Client] = &[
         file: File::Json(".cursor/mcp.json"),
         section: &["mcpServers"],
         is_typed: false,
-        root: Root::Variable("${workspaceFolder}"),
+        root: Root::Variable(WORKSPACE_FOLDER),
         signs: &[".cursor", ".cursorrules", ".cursorignore"],
     },
     Client {
@@ -73,7 +74,7 @@ pub const CLIENTS: &[Client] = &[
         file: File::Json(".vscode/mcp.json"),
         section: &["servers"],
         is_typed: true,
-        root: Root::Variable("${workspaceFolder}"),
+        root: Root::Variable(WORKSPACE_FOLDER),
         signs: &[VSCODE, ".github/copilot-instructions.md"],
     },
     Client {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::clients::{Client, File, Root};
+use super::clients::{Client, File, Root, WORKSPACE_FOLDER};
 use crate::error::{Error, Result};
 use crate::tasks_json::json::{self, Object};
 
@@ -85,15 +85,18 @@ impl Entry {
             args.push(SERVE.into());
         }
         let named = self.project_root();
-        let is_elsewhere = named.as_deref().is_some_and(|named| {
-            is_local_path(named) && !dunce::canonicalize(named).is_ok_and(|real| real == root)
+        // As in an entry that was copied from another client's file.
+        let is_astray = named.as_deref().is_some_and(|named| match client.root {
+            Root::Variable(_) if Path::new(named) == "." => !self.fields.contains_key("cwd"),
+            Root::Found if named == WORKSPACE_FOLDER => true,
+            _ => is_local_path(named) && !dunce::canonicalize(named).is_ok_and(|real| real == root),
         });
         match client.root {
             Root::Absolute => set_flag(&mut args, ROOT, Some(&unicode(root)?)),
-            Root::Variable(variable) if named.is_none() || is_elsewhere => {
+            Root::Variable(variable) if named.is_none() || is_astray => {
                 set_flag(&mut args, ROOT, Some(variable));
             }
-            Root::Found if is_elsewhere => set_flag(&mut args, ROOT, None),
+            Root::Found if is_astray => set_flag(&mut args, ROOT, None),
             _ => {}
         }
         self.fields.insert("args".into(), args.into());

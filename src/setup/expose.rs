@@ -75,9 +75,7 @@ pub fn expose(root: &Path, labels: &[String], settings: &Settings) -> Result<Vec
             outer.get_mut(key).map(Value::take).unwrap_or_default()
         });
         let changed = patch.iter().any(|(key, value)| old.get(key) != Some(value));
-        let nest =
-            |inner, key: &&str| Object::from_iter([((*key).to_owned(), Value::Object(inner))]);
-        let patch = path.iter().rev().fold(patch, nest);
+        let patch = jsonc::nested(&path, patch);
         by_file.entry(&task.scope.file).or_default().push((task.as_ref(), patch));
         let warning = planner.signature(task).err().map(|error| error.reason(Front::Cli));
         let (label, file) = (task.title.clone(), task.scope.file.clone());

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::clients::{Client, File, Root};
 use super::edit::{Draft, Outcome, json as jsonc, toml};
@@ -147,9 +147,7 @@ fn with_entry(
             editor.replace(old, &entry.fields.clone().into());
             return Ok(());
         }
-        let nest =
-            |inner, key: &&str| Object::from_iter([((*key).to_owned(), Value::Object(inner))]);
-        editor.merge(root, &path.iter().rev().fold(entry.fields.clone(), nest))
+        editor.merge(root, &jsonc::nested(&path, entry.fields.clone()))
     })
 }
 

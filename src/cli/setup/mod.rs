@@ -24,6 +24,7 @@ pub enum Command {
     /// Make tasks into tools, by adding options.mcp to them in tasks.json
     Expose(expose::Args),
     /// Print the script that makes a shell complete commands and task labels
+    #[command(alias = "completion")]
     Completions(completions::Args),
     /// Print the JSON Schema of options.mcp
     Schema {

@@ -45,6 +45,11 @@ pub fn new_file(object: &Object) -> Result<String> {
     edit("", "", INTERNAL, |editor, root| editor.merge(root, object))
 }
 
+/// The patch that puts `inner` at `path`.
+pub fn nested(path: &[&str], inner: Object) -> Object {
+    path.iter().rfold(inner, |inner, key| Object::from_iter([((*key).into(), inner.into())]))
+}
+
 /// Of two properties with one name, readers take the last.
 pub fn property<'a>(object: &'a ast::Object<'a>, key: &str) -> Option<&'a Node<'a>> {
     let found = object.properties.iter().rfind(|property| property.name.as_str() == key);

@@ -136,6 +136,21 @@ fn paths_from_another_machine_are_mended() {
 }
 
 #[test]
+fn a_root_that_only_another_client_understands_is_mended() {
+    let variable = ["serve", "--project-root", "${workspaceFolder}"];
+    let here = ["serve", "--project-root", "."];
+    for (client, file, before, after) in [
+        ("claude-code", ".mcp.json", variable, &variable[..1]),
+        ("cursor", CURSOR, here, &variable),
+    ] {
+        let config = |args: &[&str]| json!({"mcpServers": {"taskrig": {"command": "taskrig", "args": args}}});
+        let scratch = with_file(file, config(&before).to_string());
+        scratch.cli(&["init", "--client", client]).ok();
+        assert_eq!(jsonc(&scratch.read(file)), config(after));
+    }
+}
+
+#[test]
 fn comments_among_the_arguments_outlive_a_change() {
     let json = "{\"mcpServers\": {\"taskrig\": {\"command\": \"taskrig\", \"args\": [\n\"serve\", // a, b\n\"-p\", \"/gone\" // c\n]}}}";
     let scratch = with_file(".mcp.json", json);
