@@ -75,9 +75,9 @@ pub fn judge(session: &Session, action: Option<&str>, files: &[String]) -> Resul
     } else {
         let reason = match (files.len(), session.contract.paths.is_empty()) {
             (0, _) => "Nothing touches a non-goal, and no file has changed".into(),
-            (count, true) => format!("Nothing touches a non-goal ({count} changed files)"),
+            (count, true) => format!("Nothing touches a non-goal (changed files: {count})"),
             (count, false) => {
-                format!("Nothing touches a non-goal or leaves `paths` ({count} changed files)")
+                format!("Nothing touches a non-goal or leaves `paths` (changed files: {count})")
             }
         };
         (Verdict::InScope, vec![reason], "Go on.")

@@ -26,7 +26,7 @@ pub struct DefineGoal {
 
 // A misspelled `check` must not leave a criterion that can be met by hand.
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, expecting = "an object with `description`")]
 pub struct NewCriterion {
     pub description: String,
     /// Default true
@@ -44,7 +44,7 @@ pub struct AddCheckpoints {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `label`")]
 pub struct NewCheckpoint {
     pub label: String,
 }
@@ -59,7 +59,7 @@ pub struct UpdateCheckpoint {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with `kind` and `summary`")]
 pub struct NewEvidence {
     pub kind: String,
     pub summary: String,

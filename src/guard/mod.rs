@@ -5,6 +5,7 @@ pub mod expected;
 pub mod fingerprint;
 mod globs;
 pub mod input;
+pub mod inquiry;
 mod markdown;
 pub mod proof;
 pub mod report;

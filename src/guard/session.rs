@@ -69,6 +69,12 @@ pub struct Binding {
     pub definition: Digest,
 }
 
+impl Binding {
+    pub fn has_names_of(&self, other: &Self) -> bool {
+        (&self.label, &self.tool) == (&other.label, &other.tool)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CriterionStatus {

@@ -27,6 +27,8 @@ pub enum Reason {
     Unavailable,
     // It was a doneCheck of the task, and is not now.
     Removed,
+    // The checkout is on another task's branch.
+    OtherBranch,
     Pending,
     NotMet,
     NoEvidence,
@@ -95,7 +97,7 @@ impl Findings {
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Remaining {
-    /// Of a criterion, a blocker or a session; or a doneCheck's name.
+    /// Of a criterion, a blocker, a session or a task; or a doneCheck's name.
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
@@ -109,7 +111,7 @@ pub struct Remaining {
 }
 
 impl Remaining {
-    fn new(id: &str, description: Option<&str>, shortfall: Shortfall) -> Self {
+    pub fn new(id: &str, description: Option<&str>, shortfall: Shortfall) -> Self {
         let description = description.map(|text| shorten(text, QUOTED_BYTES).into());
         Self { id: id.into(), description, check: None, shortfall, wanted_run: None }
     }
@@ -148,7 +150,7 @@ impl Default for Verdict {
 }
 
 impl Verdict {
-    fn lacks(&mut self, remaining: Remaining) {
+    pub fn lacks(&mut self, remaining: Remaining) {
         self.ready = false;
         self.remaining.push(remaining);
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::app::App;
-use crate::error::{MISSING_ARGUMENT, Result};
+use crate::error::{Error, MISSING_ARGUMENT, Result};
 use crate::guard::INVALID_CHECK;
 use crate::guard::fingerprint::Digest;
 use crate::guard::proof::{Arguments, Subject};
@@ -103,6 +103,27 @@ impl Checks {
             arguments: plain_arguments(app, found, &plan)?,
             definition: recipe(&plan, plan.steps.len() - 1),
         })
+    }
+}
+
+impl App {
+    /// Why a doneCheck that can run could still never hold, and so would keep the gate shut.
+    pub fn fault_as_done_check(
+        &self,
+        catalog: &Catalog,
+        definition: &Arc<Definition>,
+    ) -> Option<Error> {
+        if !definition.mcp.done_check {
+            return None;
+        }
+        let why = match rehearse(self, (catalog, definition), &Object::new()).err()?.code() {
+            INVALID_CHECK => "it runs in the background, and only a run that ends can pass",
+            MISSING_ARGUMENT => "it needs an argument that has no default",
+            _ => return None,
+        };
+        let error = INVALID_CHECK
+            .error(format!("no task can be finished while this is a doneCheck: {why}"));
+        Some(error.hint("Change that, or take `doneCheck` out."))
     }
 }
 

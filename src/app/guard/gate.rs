@@ -71,8 +71,11 @@ pub(super) fn verdict_on(
     task: &Task,
 ) -> Result<(Verdict, Vec<(Session, Findings)>)> {
     let done_checks = judge.done_checks(app, db, &expected::of(db, task.id)?)?;
-    let (mut verdict, mut sessions) = (Verdict::default(), Vec::new());
-    for session in Session::of_task(db, task.uid)? {
+    let (all, mut sessions) = (Session::of_task(db, task.uid)?, Vec::new());
+    let has_checks =
+        !done_checks.is_empty() || all.iter().flat_map(Session::checked_criteria).next().is_some();
+    let mut verdict = if has_checks { judge.on_branch(app, db, task)? } else { Verdict::default() };
+    for session in all {
         let findings = judge.findings(app, db, &session, true)?;
         verdict.add_session(&session, &findings, true);
         sessions.push((session, Findings { done_checks: done_checks.clone(), ..findings }));

@@ -9,14 +9,18 @@ use std::time::Duration;
 use super::checks::{self, Checks};
 use crate::app::App;
 use crate::error::{Error, Front, Result};
+use crate::git::Git;
 use crate::guard::fingerprint::{Extent, Files, Shelf, Snapshot};
-use crate::guard::proof::{Arguments, Call, Inquiry};
+use crate::guard::inquiry::{Call, Inquiry};
+use crate::guard::proof::Arguments;
 use crate::guard::session::{Binding, Session};
-use crate::guard::verdict::{Findings, Reason, Shortfall, Standing};
+use crate::guard::verdict::{Findings, Reason, Remaining, Shortfall, Standing, Verdict};
 use crate::guard::{drift, rows};
+use crate::project::GitLayout;
 use crate::project::places::{ARCHIVE, JOURNALS, QUEUE, TASKS_DIR};
 use crate::store::{Db, Scope};
 use crate::text::shorten;
+use crate::tracker::Task;
 
 /// How many changed files a report names.
 const FILES_REPORTED: usize = 1000;
@@ -132,15 +136,46 @@ impl Judge {
         }
         for gone in expected.iter().filter(|then| !current.iter().any(|now| is_same(now, then))) {
             let call = gone.call();
-            let message = format!("{} was a doneCheck of this task, and is not now", call.name());
+            let (name, root) = (call.name(), self.checks.root.display());
+            let message = format!("{name} was a doneCheck of this task, and is not one in {root}");
             let next = format!(
                 "Put \"doneCheck\": true back in options.mcp of the task '{}'. If the user removed it \
-                 on purpose, ask them to run `taskrig task done --override`.",
+                 on purpose, ask them to run `taskrig task done TASK --override`.",
                 gone.label
             );
-            standings.push(lacking(call.name(), Shortfall::new(Reason::Removed, message, next)));
+            standings.push(lacking(name, Shortfall::new(Reason::Removed, message, next)));
         }
         Ok(standings)
+    }
+
+    /// A verdict to add `task`'s checks to. They say little about it on a branch that lacks its
+    /// commits: nothing on another task's, while the base may have them squashed.
+    pub fn on_branch(&self, app: &App, db: &Db, task: &Task) -> Result<Verdict> {
+        let mut verdict = Verdict::default();
+        let layout = || GitLayout::find(self.workspace()?);
+        let Some((own, layout)) = task.branch.as_ref().and_then(|own| Some((own, layout()?)))
+        else {
+            return Ok(verdict);
+        };
+        let git = Git::at(&layout.top);
+        let lacking = git.ask(&["rev-list", "-1", &format!("HEAD..refs/heads/{own}"), "--"])?;
+        if lacking.is_none_or(|commit| commit.is_empty()) {
+            return Ok(verdict);
+        }
+        let (name, root) = (task.name(db), self.checks.root.display());
+        let message = format!("{root} lacks the commits on {own}, the branch of {name}");
+        if db.any("SELECT 1 FROM tasks WHERE branch = ?", [git.branch()?])? {
+            let start = match app.front {
+                Front::Mcp => format!("Call task_start(ref=\"{name}\")"),
+                Front::Cli => format!("Run `taskrig task start {name}`"),
+            };
+            let next = format!("{start} to go back to its branch, and run its checks there.");
+            let shortfall = Shortfall::new(Reason::OtherBranch, message, next);
+            verdict.lacks(Remaining::new(&name.to_string(), None, shortfall));
+        } else {
+            verdict.warnings.push(format!("{message}, so its checks may not have seen its work"));
+        }
+        Ok(verdict)
     }
 
     /// A run counts only where the work is, and that may not be where the caller's runs happen.
@@ -188,8 +223,8 @@ impl Judge {
         let (arguments, plan): (Arguments, _) = match planned {
             Ok(planned) => planned,
             Err(error) => {
-                let next = "Mend the task in tasks.json, so that it runs with the check's arguments: \
-                            for a doneCheck, with none. `taskrig check` lists its faults.";
+                let next = "Mend the task so that it runs to an end with the check's arguments. A \
+                            doneCheck gets none, so each of its inputs needs a default.";
                 return unavailable(&error, next);
             }
         };
@@ -213,6 +248,7 @@ impl Judge {
             definition: &recipe,
             ran_with_other_arguments: latest.is_none() && subject.has_any(db)?,
             latest: latest.as_ref(),
+            has_log: &|run_id| app.log_of_run(run_id).is_ok(),
             // A task that only depends on the check may go on long after it.
             is_running_here: run.is_some_and(|run| {
                 !run.has_ended() && run.plan.root().definition.title == definition.title

@@ -30,6 +30,7 @@ impl App {
             let mut session = Session::named(db, id)?;
             let task = task_of(db, &session)?;
             let is_done = task.as_ref().is_some_and(|task| task.state == State::Done);
+            let mut verdict = Verdict::default();
             let (accepted, findings) = match session.accepted.take() {
                 Some((signed, findings)) if is_done && scrutiny == Scrutiny::Report => {
                     session.archived = None;
@@ -42,10 +43,13 @@ impl App {
                         judge.findings(self, db, &session, scrutiny == Scrutiny::Report)?;
                     findings.done_checks =
                         judge.done_checks(self, db, &expected.unwrap_or(Ok(Vec::new()))?)?;
+                    let has_checks = findings.checks.len() + findings.done_checks.len() > 0;
+                    if let Some(task) = task.as_ref().filter(|_| has_checks) {
+                        verdict = judge.on_branch(self, db, task)?;
+                    }
                     (None, findings)
                 }
             };
-            let mut verdict = Verdict::default();
             verdict.add_session(&session, &findings, scrutiny != Scrutiny::Now { strict: false });
             verdict.add_done_checks(&findings.done_checks, task.is_some());
             Ok(Case { task: task.map(|task| task.name(db)), session, findings, verdict, accepted })

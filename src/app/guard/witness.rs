@@ -126,17 +126,21 @@ impl Watch {
         };
         let (exit_code, duration_ms) = (outcome.exit_code, Some(took.as_millis() as u64));
         let mut proof = Proof { status, exit_code, duration_ms, ..proof };
-        if status == Ending::Passed {
-            let before = self.before.as_ref().map_err(Clone::clone)?;
-            let (after, shelf) = app.snapshot(&self.checks, None)?;
-            proof.changed_meanwhile = Files::first(FILES_NAMED, after.changes_since(before));
-            if proof.changed_meanwhile.count() == 0 {
-                shelf.keep(&after);
-                proof.fingerprint = Some(after.fingerprint);
-            }
-            app.discard_snapshots(&shelf);
+        let compared = if status == Ending::Passed { self.compare(&mut proof) } else { Ok(()) };
+        app.write_unshared(Scope::Local, |tx| subject.end(tx, &proof, self.began)).and(compared)
+    }
+
+    /// Gives a pass its fingerprint, or the files that changed under it.
+    fn compare(&self, proof: &mut Proof) -> Result<()> {
+        let before = self.before.as_ref().map_err(Clone::clone)?;
+        let (after, shelf) = self.app.snapshot(&self.checks, None)?;
+        proof.changed_meanwhile = Files::first(FILES_NAMED, after.changes_since(before));
+        if proof.changed_meanwhile.count() == 0 {
+            shelf.keep(&after);
+            proof.fingerprint = Some(after.fingerprint);
         }
-        app.write_unshared(Scope::Local, |tx| subject.end(tx, &proof, self.began))
+        self.app.discard_snapshots(&shelf);
+        Ok(())
     }
 }
 

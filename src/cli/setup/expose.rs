@@ -5,7 +5,7 @@ use std::path::Path;
 use clap_complete::ArgValueCandidates;
 use serde_json::json;
 
-use crate::app::Options;
+use crate::app::{App, Options};
 use crate::cli::output::{BOLD, DIM, GOOD, Output, PLAIN, table, warn};
 use crate::error::{Front, Result, USAGE};
 use crate::project::no_project;
@@ -25,7 +25,8 @@ pub struct Args {
 }
 
 pub fn run(Args { labels, all, settings }: Args, options: &Options, output: &Output) -> Result<()> {
-    let root = options.find_project(Front::Cli)?.ok_or_else(no_project)?.root;
+    let project = options.find_project(Front::Cli)?.ok_or_else(no_project)?;
+    let root = project.root.clone();
     let labels = if labels.is_empty() { choose(&root, all, output)? } else { labels };
     if labels.len() > 1 && (settings.tool.is_some() || settings.description.is_some()) {
         return Err(USAGE.error("--tool and --description are for one task at a time"));
@@ -45,6 +46,15 @@ pub fn run(Args { labels, all, settings }: Args, options: &Options, output: &Out
     });
     for reason in exposed.iter().filter_map(|task| task.warning.as_ref()) {
         warn(&format!("The tool is not offered until its task can run. {reason}"));
+    }
+    if settings.done_check {
+        let app = App::open(options.clone(), Front::Cli, Some(project))?;
+        let catalog = app.catalog()?;
+        for task in &catalog.definitions {
+            if let Some(fault) = app.fault_as_done_check(&catalog, task) {
+                warn(&fault.at(task.place()).reason(Front::Cli));
+            }
+        }
     }
     Ok(())
 }

@@ -232,7 +232,11 @@ fn files_that_cannot_be_listed_keep_it_shut() {
     agent.scratch.write(".git/index", "damaged");
     assert_has(&agent.is_not_ready("unavailable")["message"], "git ls-files failed");
     assert_has(&agent.client.ok("test", json!({}))["warnings"][0], "not recorded as proof");
-    agent.is_not_ready("not_run");
+    assert_has(&agent.is_not_ready("unavailable")["message"], "git ls-files failed");
+    agent.remove(".git/index");
+    assert_has(&agent.is_not_ready("stale")["message"], "could not be listed");
+    agent.passes();
+    agent.is_ready();
 }
 
 #[test]

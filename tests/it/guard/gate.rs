@@ -276,3 +276,14 @@ fn a_goal_that_leaves_out_the_task_in_hand_is_told_so() {
     let mut other = scratch.serve(&["--actor", "other"]);
     assert_eq!(other.ok("taskguard_define_goal", goal)["warnings"], Value::Null);
 }
+
+#[test]
+fn exposing_a_done_check_that_can_never_hold_says_so() {
+    let mut watch = tool("watch", "true", json!({"tool": "watch"}));
+    watch["isBackground"] = true.into();
+    let lint = tool("lint", "cat ${file}", json!({"tool": "lint"}));
+    let scratch = project(tasks(json!({}), &[watch, lint]));
+    assert_eq!(scratch.cli(&["expose", "test", "--done-check"]).stderr, "");
+    let exposed = scratch.cli(&["expose", "watch", "lint", "--done-check"]);
+    assert_holds(exposed.stderr, &["'watch'", "in the background", "'lint'", "has no default"]);
+}

@@ -90,3 +90,31 @@ fn a_done_check_is_missed_only_in_the_checkout_that_had_it() {
     let there = scratch.json(&["-p", "../other", "guard", "verify"]);
     assert_eq!(there["remaining"][0]["reason"], "removed");
 }
+
+#[test]
+fn a_pass_on_another_tasks_branch_is_refused_and_one_on_the_base_is_reported() {
+    let scratch = project(tasks(json!({}), &[]));
+    scratch.write(".mcp-tasks.edn", "{:branch-management? true}");
+    let mut agent = Agent::in_project(scratch.with_git());
+    agent.scratch.write("src/a.txt", "two");
+    agent.scratch.git(&["commit", "-qam", "Export"]);
+    agent.client.ok("task_add", json!({"title": "Other", "description": "x"}));
+    agent.client.ok("task_start", json!({"ref": 2}));
+    agent.passes();
+    assert_has(&agent.is_not_ready("other_branch")["next"], "Call task_start(ref=\"TASK-1\")");
+    agent.client.ok("task_start", json!({"ref": 1}));
+    agent.is_stale_by(&["src/a.txt"]);
+    assert_eq!(agent.verify()["warnings"], json!([]));
+
+    agent.scratch.git(&["switch", "-q", "main"]);
+    agent.scratch.git(&["merge", "-q", "--squash", "export"]);
+    assert_has(&agent.done()["warnings"][0], "lacks the commits on export");
+}
+
+#[test]
+fn a_failure_whose_log_is_in_the_worktree_is_not_sent_to_run_log() {
+    let mut agent = Agent::in_project(with_worktrees());
+    agent.scratch.write("../fail", "");
+    assert_eq!(agent.scratch.cli(&["-p", "../project-export", "run", "test"]).code, Some(1));
+    assert_eq!(agent.is_not_ready("failed")["next"], "Call test() again, and fix what it shows.");
+}
