@@ -10,11 +10,10 @@ use serde::Serialize;
 use super::encoding::Encoding;
 use crate::error::{Error, Result};
 use crate::os;
-use crate::project::read_bytes;
+use crate::project::{behind_links, read_bytes};
 use crate::setup::FILE_CHANGED;
 use crate::tasks_json::json::MAX_FILE_BYTES;
 
-const MAX_LINKS: usize = 40;
 const TURN_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -73,12 +72,6 @@ pub fn changed(path: &Path) -> Error {
         .hint("Run the command again.")
 }
 
-/// Renaming over a link would replace the link. Its target need not exist.
-fn behind_links(path: &Path) -> PathBuf {
-    let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
-    std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
-}
-
 fn write_beside(target: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let folder = target.parent().unwrap_or(target);
     fs::create_dir_all(folder)?;
@@ -88,6 +81,8 @@ fn write_beside(target: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFi
         Ok(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
         // Private from its start, since a client's config often holds keys.
         Ok(old) => {
+            // A rename asks only the folder, and would take over a file that is another user's.
+            File::options().write(true).open(target)?;
             let file = builder.tempfile_in(folder)?;
             os::keep_owner(file.as_file(), &old);
             file.as_file().set_permissions(old.permissions())?;
