@@ -6,6 +6,7 @@ pub mod fingerprint;
 mod globs;
 pub mod input;
 pub mod inquiry;
+mod limits;
 mod markdown;
 pub mod proof;
 pub mod report;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::globs::Globs;
 use super::input::*;
+use super::limits::*;
 use super::session::*;
 use super::*;
 use crate::error::{Code, Front, INVALID_ARGUMENT, Result, TOO_LARGE};
@@ -12,50 +13,8 @@ use crate::store::{Db, Event, Tx, Uid};
 use crate::text::{json_len, shorten};
 use crate::tracker::{self, TASK_TERMINAL, Task};
 
-/// Of each list in a session.
-pub const MAX_ITEMS: usize = 1000;
-const WORD: usize = 256;
-const LINE: usize = 16 << 10;
-const TEXT: usize = 256 << 10;
-/// Of all that one call adds.
-const MAX_CHANGE_BYTES: usize = 1 << 20;
-/// Past this, a result that lists what it made gives only the ids.
-const MAX_ECHO_BYTES: usize = 8000;
 /// The kind of the remark that a reset leaves in a task's history.
 const RESET: &str = "session_reset";
-
-fn optional(name: &str, text: Option<&String>, max_bytes: usize) -> Result<Option<String>> {
-    match text.filter(|text| !text.trim().is_empty()) {
-        Some(text) if text.len() > max_bytes => Err(TOO_LARGE
-            .error(format!("`{name}` has {} bytes, and the limit is {max_bytes}", text.len()))),
-        text => Ok(text.cloned()),
-    }
-}
-
-fn required(name: &str, text: &String, max_bytes: usize) -> Result<String> {
-    optional(name, Some(text), max_bytes)?
-        .ok_or_else(|| INVALID_ARGUMENT.error(format!("`{name}` must not be blank")))
-}
-
-/// Without the blank ones.
-fn lines(name: &str, texts: &[String]) -> Result<Vec<String>> {
-    at_most(name, texts.len())?;
-    texts.iter().filter_map(|text| optional(name, Some(text), LINE).transpose()).collect()
-}
-
-pub fn at_most(name: &str, count: usize) -> Result<()> {
-    if count > MAX_ITEMS {
-        return Err(TOO_LARGE.error(format!("`{name}` can hold at most {MAX_ITEMS} items")));
-    }
-    Ok(())
-}
-
-fn small(changes: &[Change]) -> Result<&[Change]> {
-    if json_len(changes) > MAX_CHANGE_BYTES {
-        return Err(TOO_LARGE.error(format!("One call can add at most {MAX_CHANGE_BYTES} bytes")));
-    }
-    Ok(changes)
-}
 
 /// The item `id`, which must be this session's.
 fn own<'a, T>(
@@ -72,13 +31,6 @@ fn own<'a, T>(
     })
 }
 
-fn echo(items: Vec<Value>) -> Vec<Value> {
-    if json_len(&items) <= MAX_ECHO_BYTES {
-        return items;
-    }
-    items.iter().map(|item| json!({"id": item["id"]})).collect()
-}
-
 fn signed(db: &Db) -> Signed {
     Signed { by: db.caller.actor.clone(), at: db.now }
 }
@@ -86,7 +38,7 @@ fn signed(db: &Db) -> Signed {
 /// A goal that has been checked, and is not stored yet.
 pub struct Goal {
     contract: Contract,
-    pub criteria: Vec<Criterion>,
+    criteria: Vec<Criterion>,
 }
 
 impl Goal {
