@@ -1,16 +1,15 @@
 //! A row of a toolset's table: one argument struct gives the tool's schema and its validation.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::app::App;
-use crate::error::{INTERNAL, INVALID_ARGUMENT, MISSING_ARGUMENT, Result, UNKNOWN_ARGUMENT};
+use crate::error::{INVALID_ARGUMENT, MISSING_ARGUMENT, Result, UNKNOWN_ARGUMENT};
 use crate::text::shorten;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -39,26 +38,36 @@ pub enum Effect {
 type Call = dyn Fn(&App, Value) -> Result<Value> + Send + Sync;
 
 pub struct Builtin {
+    pub name: &'static str,
     pub toolset: Toolset,
-    pub tool: Tool,
+    /// Made when it is first wanted: the handshake needs no schema, and a call only its own.
+    tool: OnceLock<Tool>,
+    describe: Box<dyn Fn() -> Tool + Send + Sync>,
     unlisted: &'static [&'static str],
     call: Box<Call>,
 }
 
 impl Builtin {
     /// `call` may block: it runs off the server's async thread.
-    pub fn new<A: DeserializeOwned + JsonSchema, R: Serialize>(
+    pub fn new<A: DeserializeOwned + JsonSchema>(
         name: &'static str,
         toolset: Toolset,
         effect: Effect,
         description: &'static str,
-        call: impl Fn(&App, A) -> Result<R> + Send + Sync + 'static,
+        call: impl Fn(&App, A) -> Result<Value> + Send + Sync + 'static,
     ) -> Self {
-        let call = Box::new(move |app: &App, arguments| {
-            serde_json::to_value(call(app, parse(arguments)?)?)
-                .map_err(|e| INTERNAL.error(e.to_string()))
-        });
-        Self { toolset, tool: describe::<A>(name, effect, description), unlisted: &[], call }
+        Self {
+            name,
+            toolset,
+            tool: OnceLock::new(),
+            describe: Box::new(move || describe::<A>(name, effect, description)),
+            unlisted: &[],
+            call: Box::new(move |app, arguments| call(app, parse(arguments)?)),
+        }
+    }
+
+    pub fn tool(&self) -> &Tool {
+        self.tool.get_or_init(&self.describe)
     }
 
     /// Arguments that are accepted though the schema spends no bytes on them (`#[schemars(skip)]`,
@@ -68,7 +77,7 @@ impl Builtin {
     }
 
     pub fn call(&self, app: &App, arguments: JsonObject) -> Result<Value> {
-        (self.call)(app, declared(&self.tool, self.unlisted, arguments)?)
+        (self.call)(app, declared(self.tool(), self.unlisted, arguments)?)
     }
 }
 

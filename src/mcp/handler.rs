@@ -32,7 +32,7 @@ impl Server {
         context: &Context,
     ) -> Result<Option<CallToolResult>> {
         let (offer, options) = (self.offer(), self.options());
-        if let Some(index) = offer.builtins.iter().position(|builtin| builtin.tool.name == name) {
+        if let Some(index) = offer.builtins.iter().position(|builtin| builtin.name == name) {
             let result = self
                 .blocking(move |offer| offer.builtins[index].call(&offer.app, arguments))
                 .await?;

@@ -120,7 +120,7 @@ impl Server {
         tools.extend(
             self.options().offers(Toolset::Run).then(run_tools::tools).into_iter().flatten(),
         );
-        tools.extend(offer.builtins.iter().map(|builtin| builtin.tool.clone()));
+        tools.extend(offer.builtins.iter().map(|builtin| builtin.tool().clone()));
         tools
     }
 
@@ -130,6 +130,9 @@ impl Server {
 
     /// Notices changes to the task files, and a project that appears. Never returns.
     pub async fn watch(&self) {
+        // A handshake that is waiting is answered first, and the list made while the client reads it.
+        tokio::task::yield_now().await;
+        self.offer().builtins.iter().for_each(|builtin| _ = builtin.tool());
         loop {
             self.0.task_tools.refresh(&self.offer().app);
             tokio::time::sleep(POLL).await;
