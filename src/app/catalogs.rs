@@ -1,6 +1,7 @@
 //! The project's definitions as they are on disk now, for the checkout that runs happen in.
 
 use std::collections::HashMap;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -13,9 +14,12 @@ use crate::tasks_json::{Catalog, Definition};
 #[derive(Default)]
 pub struct Catalogs {
     host: OnceLock<Host>,
-    /// By the folder that their tasks run in, and the one that their files are in.
-    loaded: Mutex<HashMap<(PathBuf, PathBuf), Arc<Catalog>>>,
+    /// The last ones go with the process: freeing them would be a tenth of a short command's work.
+    loaded: ManuallyDrop<Mutex<ByFolders>>,
 }
+
+/// By the folder that their tasks run in, and the one that their files are in.
+type ByFolders = HashMap<(PathBuf, PathBuf), Arc<Catalog>>;
 
 /// A definition, and the catalog in which its dependencies are found.
 pub type Located = (Arc<Catalog>, Arc<Definition>);
