@@ -9,7 +9,8 @@ use super::App;
 use crate::error::Result;
 use crate::mutex::lock;
 use crate::plan::{Host, Planner};
-use crate::tasks_json::{Catalog, Definition};
+use crate::project::Project;
+use crate::tasks_json::{Catalog, Definition, UNKNOWN_TASK};
 
 #[derive(Default)]
 pub struct Catalogs {
@@ -28,7 +29,19 @@ impl App {
     /// The project's own tasks. The same `Arc` for as long as their files don't change.
     pub fn catalog(&self) -> Result<Arc<Catalog>> {
         let root = &self.project()?.root;
-        Ok(self.catalog_of(root, root))
+        let own = self.catalog_of(root, root);
+        let has_no_file = own.scopes.is_empty() && own.broken_files.is_empty();
+        let origin = has_no_file.then(|| self.origin()).flatten();
+        Ok(origin.map_or(own, |origin| self.catalog_of(root, &origin)))
+    }
+
+    /// The project's root in the main checkout, if this process was started in a task's worktree.
+    pub(super) fn origin(&self) -> Option<PathBuf> {
+        let Project { root, git } = self.project.as_ref()?;
+        let git = git.as_ref().filter(|git| git.is_linked_worktree())?;
+        let inner = root.strip_prefix(&git.top).ok()?;
+        let origin = git.main_top()?.components().chain(inner.components()).collect();
+        self.places().ok()?.config.worktrees.then_some(origin)
     }
 
     /// Where a task to run is looked for, in order. A task's worktree has its own tasks.json, but
@@ -40,12 +53,9 @@ impl App {
     /// Like [`Self::catalogs`], for any worktree.
     pub fn catalogs_in(&self, worktree: Option<PathBuf>) -> Result<Vec<Arc<Catalog>>> {
         let root = &self.project()?.root;
-        Ok(match worktree.filter(|worktree| worktree != root) {
-            Some(worktree) => {
-                vec![self.catalog_of(&worktree, &worktree), self.catalog_of(&worktree, root)]
-            }
-            None => vec![self.catalog_of(root, root)],
-        })
+        let here = worktree.unwrap_or_else(|| root.clone());
+        let origin = Some(self.origin().unwrap_or_else(|| root.clone())).filter(|o| *o != here);
+        Ok([&here].into_iter().chain(&origin).map(|files| self.catalog_of(&here, files)).collect())
     }
 
     fn catalog_of(&self, root: &Path, origin: &Path) -> Arc<Catalog> {
@@ -59,6 +69,17 @@ impl App {
         let catalog = Arc::new(Catalog::load(root, origin, self.host().os, previous.as_deref()));
         loaded.insert(key, catalog.clone());
         catalog
+    }
+
+    /// The task that a person means by `name`.
+    pub fn find_task(&self, name: &str) -> Result<Located> {
+        let find = |catalog: Arc<Catalog>| catalog.find(name).map(|found| (catalog, found));
+        find(self.catalog()?).or_else(|error| match self.origin() {
+            Some(origin) if error.code() == UNKNOWN_TASK => {
+                find(self.catalog_of(&self.project()?.root, &origin)).or(Err(error))
+            }
+            _ => Err(error),
+        })
     }
 
     /// The tool `name`; with `all`, also among the names made from labels. Where a file is broken or gone

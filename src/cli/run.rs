@@ -46,8 +46,7 @@ fn id_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn run(args: Args, app: App, output: &Output) -> Result<ExitCode> {
     let app = Arc::new(app);
-    let catalog = app.catalog()?;
-    let definition = catalog.find(&args.task)?;
+    let (catalog, definition) = app.find_task(&args.task)?;
     let mut planner = app.planner(&catalog);
     let mut given: Object = args.input.into_iter().map(|(id, value)| (id, value.into())).collect();
     if let Some(file) = args.file {

@@ -84,8 +84,9 @@ impl App {
     /// The steps whose runs somebody waits for. The others lose what records they have.
     fn watched_steps(&self, plan: &Plan) -> Result<Vec<usize>> {
         // The project's own tasks.json may make a doneCheck of a task that the worktree's doesn't.
-        let project =
-            (plan.workspace != self.project()?.root).then(|| self.catalog()).transpose()?;
+        let in_worktree = plan.workspace != self.project()?.root || self.origin().is_some();
+        let catalogs = in_worktree.then(|| self.catalogs_in(Some(plan.workspace.clone())));
+        let project = catalogs.transpose()?.and_then(|mut catalogs| catalogs.pop());
         let of_project = project.iter().flat_map(|catalog| &catalog.definitions);
         let of_project: Vec<_> = of_project.filter(|other| other.mcp.done_check).collect();
         let (mut watched, mut outdated) = (Vec::new(), Vec::new());

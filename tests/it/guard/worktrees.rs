@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::harness::assert_has;
+use crate::harness::{assert_has, finish};
 
 fn with_worktrees() -> Scratch {
     let scratch = project(tasks(json!({}), &[]));
@@ -117,4 +117,32 @@ fn a_failure_whose_log_is_in_the_worktree_is_not_sent_to_run_log() {
     agent.scratch.write("../fail", "");
     assert_eq!(agent.scratch.cli(&["-p", "../project-export", "run", "test"]).code, Some(1));
     assert_eq!(agent.is_not_ready("failed")["next"], "Call test() again, and fix what it shows.");
+}
+
+#[test]
+fn a_done_check_that_git_does_not_have_can_be_met_from_inside_the_worktree() {
+    let lint = tool("lint", "true", json!({"tool": "lint", "doneCheck": true}));
+    for (ignored, file, tool) in [
+        (".vscode", tasks(json!({"doneCheck": true}), &[]), "test"),
+        ("", tasks(json!({"doneCheck": true}), &[]), "test"),
+        ("", tasks(json!({}), &[lint]), "lint"),
+    ] {
+        let scratch = project(tasks(json!({}), &[]));
+        scratch.write(".mcp-tasks.edn", "{:worktree-management? true}");
+        scratch.write(".gitignore", ignored);
+        let scratch = scratch.with_git();
+        scratch.set_tasks(file);
+        scratch.cli(&["task", "add", "Export"]).ok();
+        scratch.cli(&["task", "start", "1"]).ok();
+        let there = |args: &[&str]| {
+            finish(scratch.command(args).current_dir(scratch.path("../project-export")))
+        };
+        assert_holds(there(&["list"]).ok(), &["Unit tests"]);
+        assert_holds(
+            there(&["task", "done", "1"]).stderr,
+            &[&format!("Run `taskrig run {tool}`.")],
+        );
+        there(&["run", tool]).ok();
+        there(&["task", "done", "1"]).ok();
+    }
 }
