@@ -33,7 +33,12 @@ impl App {
             .definitions
             .iter()
             .flat_map(|definition| faults_of(definition, &catalog, &mut planner, &mut verdicts));
-        let mut faults: Vec<_> = files.chain(catalog.faults.iter().cloned()).chain(tasks).collect();
+        let of_gate = catalog.definitions.iter().filter_map(|task| {
+            let error = self.fault_as_done_check(&catalog, task)?;
+            Some(Fault::error(&task.scope.file, task.line, Some(&task.title), &error))
+        });
+        let mut faults: Vec<_> =
+            files.chain(catalog.faults.iter().cloned()).chain(tasks).chain(of_gate).collect();
         faults.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
         Ok(faults)
     }

@@ -51,6 +51,8 @@ pub struct McpOptions {
     /// What only an editor could supply, by variable: `"command:python.interpreterPath"`.
     pub values: BTreeMap<String, Value>,
     /// No tracked task can be finished unless this task passes.
+    // A slip in its spelling is warned of, and must not leave the gate open.
+    #[serde(alias = "donecheck", alias = "done_check", alias = "done-check")]
     pub done_check: bool,
 }
 

@@ -278,7 +278,7 @@ fn a_goal_that_leaves_out_the_task_in_hand_is_told_so() {
 }
 
 #[test]
-fn exposing_a_done_check_that_can_never_hold_says_so() {
+fn expose_and_check_name_a_done_check_that_can_never_hold() {
     let mut watch = tool("watch", "true", json!({"tool": "watch"}));
     watch["isBackground"] = true.into();
     let lint = tool("lint", "cat ${file}", json!({"tool": "lint"}));
@@ -286,4 +286,19 @@ fn exposing_a_done_check_that_can_never_hold_says_so() {
     assert_eq!(scratch.cli(&["expose", "test", "--done-check"]).stderr, "");
     let exposed = scratch.cli(&["expose", "watch", "lint", "--done-check"]);
     assert_holds(exposed.stderr, &["'watch'", "in the background", "'lint'", "has no default"]);
+    let checked = scratch.cli(&["check"]);
+    assert_holds(
+        checked.stdout + &checked.stderr,
+        &["in the background", "has no default", "2 errors"],
+    );
+}
+
+#[test]
+fn a_done_check_in_another_spelling_still_gates() {
+    for key in ["donecheck", "done_check", "done-check"] {
+        let scratch = project(tasks(json!({key: true}), &[]));
+        let mut client = scratch.serve(&[]);
+        start_task(&mut client);
+        refused(&mut client, "not_run");
+    }
 }
