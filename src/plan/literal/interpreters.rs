@@ -1,6 +1,7 @@
 //! Which programs read which of their arguments as code.
 
-use super::line::Word;
+use super::builtins;
+use super::line::{Code, Word, lists};
 
 #[derive(Clone, Copy)]
 enum Reads {
@@ -18,13 +19,14 @@ enum Reads {
     Options(&'static str, &'static [&'static str]),
     /// Its first operand, or what follows `-e`.
     FirstOperand,
+    /// What comes on its input.
+    Input,
     /// All but what follows `-File`.
     PowerShell,
 }
 
 const POSIX_SHELLS: &str = "sh bash dash zsh ksh mksh ash";
 const NESTED: &str = "a nested shell's script";
-const BUILTIN: &str = "a shell builtin that evaluates it";
 const COMMAND: &str = "a command for another program";
 
 #[rustfmt::skip]
@@ -33,8 +35,9 @@ const PROGRAMS: &[(&str, Reads, &str)] = &[
     ("ssh mosh plink autossh", Reads::Remotely, "a command for ssh"),
     ("cmd", Reads::Remotely, "a command for cmd"),
     ("pwsh powershell", Reads::PowerShell, "a PowerShell command"),
-    ("alias unset read mapfile readarray getopts wait compgen complete bind fc", Reads::Everything, BUILTIN),
+    ("alias unset read mapfile readarray getopts wait compgen complete bind fc", Reads::Everything, builtins::EVALUATING),
     ("watch parallel wsl adb tmux screen sg concurrently hyperfine sqlite scp just", Reads::Everything, COMMAND),
+    ("xargs", Reads::Input, COMMAND),
     ("make gmake nmake mingw32-make", Reads::Recipes, "a recipe of make's"),
     ("python pypy py ipython", Reads::Language("c", &[]), "a Python program"),
     ("python pypy py", Reads::Options("", &["timeit"]), "a Python program"),
@@ -71,10 +74,6 @@ const CODE_VARIABLES: &str = "BASH_ENV PROMPT_COMMAND PS0 PS1 PS2 PS4 RANDOM SRA
 
 const SCRIPT_ENDINGS: &str = "py js mjs cjs ts rb pl php lua";
 
-pub fn lists(names: &str, name: &str) -> bool {
-    names.split(' ').any(|listed| listed == name)
-}
-
 /// `/usr/bin/python3.11` and `Python.exe` give `python`. A batch file is run by `cmd`.
 pub fn program_name(path: &str) -> String {
     let file = path.rsplit(['/', '\\']).next().unwrap_or_default().to_ascii_lowercase();
@@ -108,25 +107,6 @@ fn has_letter(arg: &str, letters: &str) -> bool {
     cluster.take(8).any(|c| letters.contains(c))
 }
 
-fn is_option(word: &Word) -> bool {
-    word.text.starts_with('-')
-}
-
-fn is_standard_input(word: &Word) -> bool {
-    lists("- /dev/stdin /dev/fd/0 /proc/self/fd/0", &word.text)
-}
-
-/// Part of a command that is read as code.
-pub enum Code<'a> {
-    Word(&'a Word, &'static str),
-    /// In which a bare name is a variable that is evaluated in turn.
-    Arithmetic(&'a Word, &'static str),
-    /// A POSIX script, and the arguments that it gets.
-    Script(&'a Word, &'a [Word], &'static str),
-    Input,
-    Environment,
-}
-
 pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
     let mut code = Vec::new();
     let (mut is_command, mut is_loose) = (true, false);
@@ -136,7 +116,7 @@ pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
         let name = program_name(
             word.variables.first().filter(|_| word.is_unknown()).unwrap_or(&word.text),
         );
-        let follows_option = index > 0 && is_option(&words[index - 1]);
+        let follows_option = index > 0 && words[index - 1].is_option();
         // As an argument, `./cmd` or `tests/ssh` is a folder.
         let is_named = index == 0 || !word.text.contains('/') || word.text.contains("bin/");
         let as_command = (is_command || is_loose) && is_named;
@@ -154,7 +134,7 @@ pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
             }
             for &(_, reads, place) in known {
                 let applies = match reads {
-                    Reads::Everything | Reads::Recipes => as_command,
+                    Reads::Everything | Reads::Recipes | Reads::Input => as_command,
                     Reads::Remotely | Reads::PowerShell => as_command || as_subcommand,
                     _ => is_named || is_command,
                 };
@@ -162,13 +142,13 @@ pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
             }
         }
         if is_command && is_named {
-            code.extend(code_of_builtin(&word.text, args));
+            code.extend(builtins::code_in(&word.text, args));
         }
         if index == 0 && lists(INERT, &word.text) {
             break;
         }
         is_loose |= is_command && lists(LOOSE_WRAPPERS, &name);
-        let is_prelude = is_option(word)
+        let is_prelude = word.is_option()
             || follows_option
             || word.text.contains('=')
             || word.text.starts_with(|c: char| c.is_ascii_digit());
@@ -183,6 +163,7 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
     let all = |words: &'a [Word]| words.iter().map(move |word| Code::Word(word, place));
     match reads {
         Reads::Remotely => all(args).chain([Code::Input]).collect(),
+        Reads::Input => vec![Code::Input],
         Reads::Everything => all(args).collect(),
         Reads::Recipes => all(args).chain([Code::Environment]).collect(),
         Reads::PowerShell => {
@@ -209,7 +190,7 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
                 }
                 // `bash $FLAGS ...` may hide a `-c`, and `bash <(...)` runs what it prints.
                 Some(script) if args[script].is_unknown() => all(args).collect(),
-                Some(script) if !has("s") && !is_standard_input(&args[script]) => Vec::new(),
+                Some(script) if !has("s") && !args[script].is_standard_input() => Vec::new(),
                 _ => vec![Code::Input],
             }
         }
@@ -225,9 +206,9 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
             let is_operand = |i: usize| match i
                 .checked_sub(1)
                 .map(|before| &args[before])
-                .filter(|before| is_option(before))
+                .filter(|before| before.is_option())
             {
-                _ if is_option(&args[i]) => args[i].text == "-",
+                _ if args[i].is_option() => args[i].text == "-",
                 Some(option) => {
                     option.text == "-m"
                         || is_script(&args[i])
@@ -245,7 +226,7 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
                 &args[..script.map_or(args.len(), |script| script + 1)],
                 place,
             );
-            let reads_input = script.is_none_or(|script| is_standard_input(&args[script]));
+            let reads_input = script.is_none_or(|script| args[script].is_standard_input());
             code.extend((code.is_empty() && reads_input).then_some(Code::Input));
             code
         }
@@ -263,7 +244,7 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
             let is_blank =
                 |arg: &Word| arg.text.is_empty() && arg.holes.is_empty() && !arg.is_dynamic;
             let operand = (0..args.len())
-                .find(|&i| !is_option(&args[i]) && !is_value(i) && !is_blank(&args[i]));
+                .find(|&i| !args[i].is_option() && !is_value(i) && !is_blank(&args[i]));
             if code.is_empty() && !args.iter().any(|arg| arg.text == "-f") {
                 code.extend(operand.map(|i| Code::Word(&args[i], place)));
             }
@@ -287,67 +268,9 @@ fn all_after<'a>(
         {
             let is_attached = text.contains(|c: char| !c.is_ascii_alphanumeric() && c != '-');
             let value =
-                args[index + 1..].iter().find(|next| !next.holes.is_empty() || !is_option(next));
+                args[index + 1..].iter().find(|next| !next.holes.is_empty() || !next.is_option());
             code.extend([arg].into_iter().chain(value.filter(|_| !is_attached)));
         }
     }
     code.into_iter().map(|word| Code::Word(word, place)).collect()
-}
-
-/// Commands of the shell's own, and `xargs`. Several do arithmetic on an argument in zsh or ksh.
-fn code_of_builtin<'a>(name: &str, args: &'a [Word]) -> Vec<Code<'a>> {
-    let arithmetic = || args.iter().map(|word| Code::Arithmetic(word, BUILTIN)).collect();
-    let words: Vec<_> = match name {
-        "xargs" => return vec![Code::Input],
-        "eval" | "trap" => {
-            return args.iter().map(|word| Code::Script(word, &[], BUILTIN)).collect();
-        }
-        "source" | "." => {
-            let file = args.first().filter(|file| file.is_unknown() || is_standard_input(file));
-            return file
-                .into_iter()
-                .flat_map(|file| [Code::Word(file, NESTED), Code::Input])
-                .collect();
-        }
-        "let" | "exit" | "return" | "shift" | "break" | "continue" | "repeat" | "ulimit"
-        | "integer" => return arithmetic(),
-        "[[" if args.iter().all(|arg| arg.text != "]]") => return arithmetic(),
-        "[[" | "[" | "test" => {
-            let is_in =
-                |i: usize, operators| args.get(i).is_some_and(|arg| lists(operators, &arg.text));
-            let comparisons = "-eq -ne -lt -le -gt -ge";
-            // The shell splits a regular expression into words by other rules.
-            let regex = args.iter().position(|arg| arg.text == "=~").unwrap_or(args.len());
-            let is_computed = |&i: &usize| {
-                let follows = |operators| i > 0 && is_in(i - 1, operators);
-                i > regex || is_in(i + 1, comparisons) || follows(comparisons) || follows("-v -t")
-            };
-            return (0..args.len())
-                .filter(is_computed)
-                .map(|i| Code::Arithmetic(&args[i], BUILTIN))
-                .collect();
-        }
-        "export" | "declare" | "typeset" | "local" | "readonly" => {
-            if args.iter().any(is_option) {
-                return arithmetic();
-            }
-            let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-            args.iter()
-                .filter(|arg| !arg.text.split_once('=').is_some_and(|(name, _)| is_name(name)))
-                .collect()
-        }
-        "printf" => {
-            let format = args.iter().position(|arg| arg.text != "--").unwrap_or(0);
-            let is_text = |rest: &str| {
-                rest.trim_start_matches(|c: char| c.is_ascii_digit() || "-.".contains(c))
-                    .starts_with(['s', 'q'])
-            };
-            let takes_text_only = args.get(format).is_some_and(|format| {
-                !is_option(format) && format.text.replace("%%", "").split('%').skip(1).all(is_text)
-            });
-            args.iter().take(if takes_text_only { format + 1 } else { args.len() }).collect()
-        }
-        _ => Vec::new(),
-    };
-    words.into_iter().map(|word| Code::Word(word, BUILTIN)).collect()
 }

@@ -78,6 +78,14 @@ impl Word {
         self.variables.dedup();
     }
 
+    pub fn is_option(&self) -> bool {
+        self.text.starts_with('-')
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        lists("- /dev/stdin /dev/fd/0 /proc/self/fd/0", &self.text)
+    }
+
     /// The variable that it names, as `x`, `x=1` and `x[0]+=1` do.
     pub fn variable_named(&self) -> &str {
         self.text.split(['=', '+', '[']).next().unwrap_or_default()
@@ -87,6 +95,22 @@ impl Word {
     pub fn is_unknown(&self) -> bool {
         self.is_dynamic && self.text.is_empty()
     }
+}
+
+/// Part of a command that is read as code.
+pub enum Code<'a> {
+    Word(&'a Word, &'static str),
+    /// In which a bare name is a variable that is evaluated in turn.
+    Arithmetic(&'a Word, &'static str),
+    /// A POSIX script, and the arguments that it gets.
+    Script(&'a Word, &'a [Word], &'static str),
+    Input,
+    Environment,
+}
+
+/// Whether `name` is among `names`, which have spaces between them.
+pub fn lists(names: &str, name: &str) -> bool {
+    names.split(' ').any(|listed| listed == name)
 }
 
 pub const ARGUMENTS: &str = "@";

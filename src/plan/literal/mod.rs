@@ -3,6 +3,7 @@
 //! A value is quoted for the place where the author put it. Where it would be parsed a second
 //! time, or where that place is not understood, it may hold plain characters only.
 
+mod builtins;
 mod interpreters;
 mod line;
 mod posix;

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::interpreters::{self, Code, lists};
-use super::line::{ARGUMENTS, Command, Hole, Line, Token, Word, names_in, text_of};
+use super::interpreters;
+use super::line::{ARGUMENTS, Code, Command, Hole, Line, Token, Word, lists, names_in, text_of};
 use super::posix;
 
 const MAX_NESTING: usize = 8;

@@ -9,8 +9,7 @@ mod here_documents;
 
 use here_documents::HereDocument;
 
-use super::interpreters::lists;
-use super::line::{Command, Hole, Line, Quote, Token, Word, names_in, text_of};
+use super::line::{Command, Hole, Line, Quote, Token, Word, lists, names_in, text_of};
 
 const MAX_NESTING: usize = 32;
 const NOT_FOLLOWED: &str = "shell syntax that taskrig doesn't follow";
