@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memrchr_iter};
 
-use super::errors::{ErrorSearch, RANKS};
+use super::errors::{ErrorSearch, RANKS, SURE_RANKS, Wanted};
 use crate::text::json_len;
 
 /// Of the start, and again of the end.
 const KEPT_BYTES: usize = 8 << 10;
 /// How many errors of each rank are kept.
-const SLOTS: [usize; RANKS] = [3, 2, 1];
-const LINES_BEFORE: usize = 2;
-const BYTES_BEFORE: usize = 240;
+const SLOTS: [usize; RANKS] = [3, 2, 2, 1];
+const LINES_BEFORE: usize = 5;
+const BYTES_BEFORE: usize = 300;
 const BYTES_AFTER: usize = 700;
 
 #[derive(Clone)]
@@ -23,6 +23,8 @@ struct Snippet {
     /// The error's own line, within `bytes`.
     core: Range<usize>,
     rank: usize,
+    /// How many of its rank came before it.
+    earlier: usize,
 }
 
 #[derive(Clone, Default)]
@@ -71,9 +73,7 @@ impl Excerpt {
             snippet.bytes.extend_from_slice(&text[..wanted.min(text.len())]);
         }
         let mut start = 0;
-        while let Some(line) =
-            self.weakest_wanted().and_then(|rank| self.errors.find(text, start, rank))
-        {
+        while let Some(line) = self.errors.find(text, start, self.wanted()) {
             let from_tail = &self.tail
                 [self.tail.len().saturating_sub(BYTES_BEFORE.saturating_sub(line.range.start))..];
             let before =
@@ -90,17 +90,20 @@ impl Excerpt {
                 .concat(),
                 core: before.len()..before.len() + line.range.len(),
                 rank: line.rank,
+                earlier: self.count(line.rank),
             });
             start = line.range.end;
         }
     }
 
     /// Once a rank's slots are full, neither it nor a weaker one is looked for.
-    fn weakest_wanted(&self) -> Option<usize> {
-        let has_room = |rank: &usize| {
-            self.snippets.iter().filter(|snippet| snippet.rank == *rank).count() < SLOTS[*rank]
-        };
-        (0..RANKS).take_while(has_room).last()
+    fn wanted(&self) -> Wanted {
+        let has_room = |rank| self.count(rank) < SLOTS[rank];
+        std::array::from_fn(|rank| has_room(rank) && (rank < SURE_RANKS || (0..rank).all(has_room)))
+    }
+
+    fn count(&self, rank: usize) -> usize {
+        self.snippets.iter().filter(|snippet| snippet.rank == rank).count()
     }
 
     /// The size of the whole as a JSON string, or if that is large, some large size.
@@ -128,7 +131,8 @@ impl Excerpt {
             }
             all.search_head();
         }
-        all.snippets.sort_by_key(|snippet| snippet.rank);
+        // The sure ranks take turns.
+        all.snippets.sort_by_key(|s| (s.rank.max(SURE_RANKS - 1), s.earlier, s.rank));
         // Escapes and marks take room too, so the room is narrowed until the result fits.
         let mut room = budget;
         loop {
@@ -145,7 +149,7 @@ impl Excerpt {
     fn select(&self, room: usize) -> Vec<(u64, &[u8])> {
         let mut parts = Vec::new();
         let mut left = room;
-        let mut for_errors = room / 2;
+        let mut for_errors = room * 2 / 3;
         for snippet in &self.snippets {
             let core = &snippet.core;
             // The first error gets room for its own line, whatever else must go.
@@ -160,8 +164,15 @@ impl Excerpt {
                 .next_back()
                 .filter(|last| *last >= core.end);
             let bytes = &snippet.bytes[start..whole_lines.map_or(end, |last| last + 1)];
-            parts.push((snippet.offset + start as u64, bytes));
-            (left, for_errors) = (left - bytes.len(), for_errors.saturating_sub(bytes.len()));
+            let offset = snippet.offset + start as u64;
+            // Errors come in clusters, and what two have in common is shown once.
+            let overlap = |&(other, text): &(u64, &[u8])| {
+                let end = (other + text.len() as u64).min(offset + bytes.len() as u64);
+                end.saturating_sub(other.max(offset)) as usize
+            };
+            let cost = bytes.len() - parts.iter().map(overlap).max().unwrap_or(0);
+            parts.push((offset, bytes));
+            (left, for_errors) = (left - cost, for_errors.saturating_sub(cost));
         }
         let head = &self.head[..self.head.len().min(left / 4)];
         let head =

@@ -183,3 +183,32 @@ fn an_error_that_does_not_say_so_is_kept_too() {
         );
     }
 }
+
+#[test]
+fn of_many_failed_tests_the_first_is_named_and_explained() {
+    let source =
+        (0..60).map(|n| format!("#[test] fn t{n:02}() {{ assert_eq!({n}, 100 + {n}); }}\n"));
+    let scratch = one("seq 3000; rustc --test a.rs && ./a --test-threads 1; seq 3000", json!({}));
+    scratch.write("a.rs", source.collect::<String>());
+    let toolchain = ["HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"];
+    let toolchain = toolchain.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let result = finish(scratch.command(&["run", "t", "--json"]).envs(toolchain)).json();
+    assert_has(&result["stdout"], "test t00 ... FAILED");
+    assert_has(&result["stdout"], "left: 0\n right: 100\n");
+}
+
+#[test]
+fn the_first_failure_is_not_crowded_out_by_lines_that_only_look_like_one() {
+    let cases = [
+        ("   12 | puts(\"error: x\");", "a.c:4:8: error: no such name"),
+        ("# Subtest: throws Error: bad", "not ok 7 - sums"),
+        ("java.lang.IllegalStateException: expected", "[ERROR] a.U.sum <<< FAILURE!"),
+        ("  ✕ throws Error: bad (1 ms)", "  ● adds two numbers"),
+        ("  1) throws Error: bad", "     AssertionError [ERR_ASSERTION]: 1 == 2"),
+        ("a.py::test_a FAILED", "E       assert 1 == 2"),
+    ];
+    for (decoy, failure) in cases {
+        let command = format!("yes '{decoy}' | head -400; seq 900; echo '{failure}'; seq 9000");
+        assert_has(&bounded(&command, json!({}))["stdout"], failure);
+    }
+}
