@@ -2,6 +2,7 @@
 //! Starts no program and writes nothing.
 
 pub mod config;
+pub mod edn;
 mod files;
 mod layout;
 pub mod places;

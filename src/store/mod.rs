@@ -64,6 +64,12 @@ pub enum Scope {
     Global,
 }
 
+impl Scope {
+    pub fn global_if(is_global: bool) -> Self {
+        if is_global { Self::Global } else { Self::Local }
+    }
+}
+
 /// Who makes a call, and when it began.
 #[derive(Clone, Debug)]
 pub struct Caller {

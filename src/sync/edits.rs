@@ -69,7 +69,7 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>, is_archive: bool
         }
         new.push((one, uid, number));
     }
-    let mut finishing = Vec::new();
+    let (mut finishing, mut lines) = (Vec::new(), Vec::new());
     let new_uids: BTreeSet<_> = new.iter().map(|(_, uid, _)| *uid).collect();
     for (index, (one, uid, number)) in new.into_iter().enumerate() {
         // Of equal priority the newest comes first, and a file is in working order.
@@ -84,7 +84,7 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>, is_archive: bool
         };
         let id = tx.emit(&TASKS, uid, &[Change::Created(Box::new(task))])?;
         keep_text(tx, id, one, one.position)?;
-        taken.records.push(id);
+        lines.push((one, id));
         taken.needs_writing |= must_pass;
         finishing.extend(must_pass.then_some(id));
     }
@@ -105,7 +105,15 @@ pub fn apply(tx: &Tx, watcher: &dyn Watcher, found: Vec<Found>, is_archive: bool
         let position = tx.value("SELECT position FROM lines WHERE record = ?", [id])?;
         keep_text(tx, *id, one, position.unwrap_or(one.position))?;
         outflow::render_one(tx, *id)?;
-        taken.records.push(*id);
+        lines.push((one, *id));
+    }
+    for (one, id) in lines {
+        taken.records.push(id);
+        for number in one.line.references() {
+            if Namespace::Task.is_free(tx, number)? {
+                Task::at(tx, id)?.change(tx, &[Change::Awaits(number)])?;
+            }
+        }
     }
     if !new_uids.is_empty() {
         taken.records.extend(link_awaited(tx, &newcomers, &new_uids)?);
@@ -135,14 +143,8 @@ fn link_awaited(tx: &Tx, newcomers: &Newcomers, new: &BTreeSet<Uid>) -> Result<V
 
 /// The line becomes the task's own, and stays as it is if it says just what the task does.
 fn keep_text(tx: &Tx, id: RecordId, one: &Found, position: i64) -> Result<()> {
-    let mut task = Task::at(tx, id)?;
     if one.line.number.is_none() {
-        outflow::remember_version(tx, &mut task, NO_NUMBER, &one.print.0)?;
-    }
-    for number in Line::of_extra(&task).references() {
-        if Namespace::Task.is_free(tx, number)? {
-            task.change(tx, &[Change::Awaits(number)])?;
-        }
+        outflow::remember_version(tx, &mut Task::at(tx, id)?, NO_NUMBER, &one.print.0)?;
     }
     let row =
         (id, one.archived, position, one.line.number.unwrap_or(NO_NUMBER), &one.print.0, &one.text);

@@ -6,7 +6,7 @@ use clojure_reader::edn::Edn;
 use serde_json::{Map, Value};
 
 use crate::error::Result;
-use crate::project::config::{EdnMap, read_map};
+use crate::project::edn::{EdnMap, read_map};
 use crate::store::{Db, Uid};
 use crate::tracker::names::MAX_NUMBER;
 use crate::tracker::{Relation, State, Task, TaskType};

@@ -161,6 +161,10 @@ impl Ref {
         self.read(Namespace::Fact)
     }
 
+    pub fn if_given(&self) -> Option<&Self> {
+        (!self.0.trim().is_empty()).then_some(self)
+    }
+
     /// `None` for the words that mean "no task".
     pub fn task_or_none(&self) -> Result<Option<Name>> {
         (!matches!(self.0.trim(), "" | "none" | "0")).then(|| self.task()).transpose()

@@ -111,7 +111,11 @@ pub fn part(record: &impl Serialize, part: &str, offset: usize) -> Result<Value>
             let parts: Vec<_> =
                 record.as_object().into_iter().flat_map(Map::keys).cloned().collect();
             return Err(INVALID_ARGUMENT
-                .error(format!("{} has no part `{}`", record["id"], shorten(part, 100)))
+                .error(format!(
+                    "{} has no part `{}`",
+                    record["id"].as_str().unwrap_or_default(),
+                    shorten(part, 100)
+                ))
                 .hint(format!("Its parts are: {}.", parts.join(", "))));
         }
     };

@@ -88,7 +88,7 @@ impl App {
         let place = |name: Name| {
             self.read(name.scope, |db| Ok(Place::of_fact(db, &Fact::named(db, name)?)))
         };
-        let after = paging.after.as_ref().map(|after| place(after.fact()?)).transpose()?;
+        let after = paging.after().map(|after| place(after.fact()?)).transpose()?;
         let page = paging.page(after.map(|after| after.value))?;
         let view = |db: &Db, id| Ok(FactView::of(db, Fact::at(db, id)?));
         let shares =

@@ -29,10 +29,12 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn checked(self) -> Result<TaskFilter> {
-        let parent = self.parent.as_ref().map(Ref::task).transpose()?;
+        // Some models fill in every argument, and leave blank those that they don't mean.
+        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+        let parent = self.parent.as_ref().and_then(Ref::if_given).map(Ref::task).transpose()?;
         Ok(TaskFilter {
-            state: State::parse_if(&self.state)?,
-            labels: input::labels(self.label.as_slice())?,
+            state: State::parse_if(&given(self.state))?,
+            labels: input::labels(given(self.label).as_slice())?,
             category: input::CATEGORY.optional(self.category)?,
             linked: parent
                 .map(|name| (Linked::TargetsOf(Relation::ParentOf), name))
@@ -55,6 +57,10 @@ pub struct Paging {
 impl Paging {
     pub fn scopes(&self) -> Result<Scopes> {
         Scopes::parse_if(&self.scope).map(Option::unwrap_or_default)
+    }
+
+    pub(super) fn after(&self) -> Option<&Ref> {
+        self.after.as_ref().and_then(Ref::if_given)
     }
 
     pub(super) fn page(&self, after: Option<Place>) -> Result<Page> {
@@ -133,7 +139,7 @@ impl App {
             }
         }
         let place = |name: Name| self.read(name.scope, |db| filter.order.place(db, name));
-        let after = paging.after.as_ref().map(|after| place(after.task()?)).transpose()?;
+        let after = paging.after().map(|after| place(after.task()?)).transpose()?;
         let page = paging.page(after.map(|after| after.value))?;
         let shares = self.read_each(scopes, |db| Share::load(db, filter.run(db, page)?, &view))?;
         Ok(shares.map(|shares| Share::merge(shares, page.limit)))

@@ -3,7 +3,7 @@
 mod access;
 mod actor;
 pub mod bounded;
-pub mod branches;
+mod branches;
 pub mod doctor;
 pub mod facts;
 mod keeper;
@@ -11,6 +11,7 @@ pub mod lists;
 pub mod prompts;
 pub mod tasks;
 pub mod transfer;
+mod worktrees;
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -33,7 +34,7 @@ pub struct Work {
     named_dir: Option<PathBuf>,
     /// The local store and the global one.
     stores: Mutex<[access::Slot; 2]>,
-    holdings: Mutex<Vec<branches::Holding>>,
+    holdings: Mutex<Vec<worktrees::Holding>>,
 }
 
 /// An operation's result, with what there is to say beside it.

@@ -126,7 +126,9 @@ fn save(db: &Db, path: &Path) -> Result<Counts> {
         return write(db, &mut BufWriter::new(File::create(path).map_err(cannot)?));
     }
     let real = dunce::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(cannot)?;
-    let file = tempfile::NamedTempFile::new_in(real.with_file_name("")).map_err(cannot)?;
+    let beside = real.with_file_name("");
+    let file =
+        tempfile::Builder::new().make_in(beside, |new| File::create_new(new)).map_err(cannot)?;
     let counts = write(db, &mut BufWriter::new(&file))?;
     if let Some(old) = old {
         if counts.events == 0 && old.len() > file.as_file().metadata().map_err(cannot)?.len() {

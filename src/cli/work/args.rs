@@ -194,12 +194,8 @@ pub struct OneScope {
 
 impl OneScope {
     pub fn get(&self) -> Scope {
-        scope(self.scope == "global")
+        Scope::global_if(self.scope == "global")
     }
-}
-
-pub fn scope(global: bool) -> Scope {
-    if global { Scope::Global } else { Scope::Local }
 }
 
 pub fn span(given: &Option<String>) -> Result<Option<Span>> {

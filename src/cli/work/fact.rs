@@ -2,11 +2,12 @@
 
 use std::process::ExitCode;
 
-use super::args::{self, List, Printer, span, text, text_if};
+use super::args::{List, Printer, span, text, text_if};
 use super::render;
 use crate::app::App;
 use crate::app::work::Noted;
 use crate::error::Result;
+use crate::store::Scope;
 use crate::tracker::names::Ref;
 use crate::tracker::query::FactFilter;
 use crate::tracker::view::{FactDetails, FactView};
@@ -158,7 +159,7 @@ pub fn run(command: Command, app: &App, printer: &Printer) -> Result<ExitCode> {
             });
         }
         Command::Add { claim, proof, global } => {
-            app.add_fact(text(claim)?, text_if(proof)?, args::scope(global), &None)
+            app.add_fact(text(claim)?, text_if(proof)?, Scope::global_if(global), &None)
         }
         Command::Verify { id, proof } => app.verify_fact(&id, text(proof)?, &None),
         Command::Unverify { id, note } => app.unverify_fact(&id, text_if(note)?, &None),

@@ -17,6 +17,7 @@ use crate::app::work::lists::Wanted;
 use crate::app::work::tasks::{NewTask, Update};
 use crate::cli::output::{self, PLAIN, table};
 use crate::error::{INVALID_ARGUMENT, Result};
+use crate::store::Scope;
 use crate::text::shorten;
 use crate::tracker::names::Ref;
 use crate::tracker::query::{Linked, TaskFilter};
@@ -79,7 +80,7 @@ pub fn run(command: Command, app: &App, printer: &Printer) -> Result<ExitCode> {
         }
 
         Command::Add(flags) => {
-            let scope = args::scope(flags.global);
+            let scope = Scope::global_if(flags.global);
             app.add_tasks(new_tasks(flags)?, scope, &None)
         }
         Command::Update(flags) => app.update_tasks(update(flags)?),
@@ -235,8 +236,9 @@ fn show(
     let all = Noted::gather(ids.iter().map(|id| {
         let mut shown = app.show_task(id, since.as_deref())?;
         let TaskDetails { task, events, events_omitted, referenced, .. } = &mut shown.value;
-        let comments = events.iter().filter_map(|entry| entry.body.as_ref());
-        let texts = [&task.title, &task.description].into_iter().chain(comments);
+        let past =
+            events.iter().flat_map(|entry| [&entry.body, &entry.old_value, &entry.new_value]);
+        let texts = [&task.title, &task.description].into_iter().chain(past.flatten());
         *referenced = Some(app.referenced(task.id, texts)?);
         if no_events {
             *events_omitted += std::mem::take(events).len();

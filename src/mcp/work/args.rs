@@ -5,7 +5,6 @@ use serde::Deserialize;
 
 use crate::app::work::lists::{Paging, Wanted};
 use crate::app::work::tasks::{NewTask, Session};
-use crate::store::Scope;
 use crate::tracker::Relation;
 use crate::tracker::names::Ref;
 use crate::tracker::words::Scopes;
@@ -65,8 +64,4 @@ arguments! {
 /// Twenty rows unless more are asked for, and never more than could fit a result.
 pub fn bounded(paging: Paging) -> Paging {
     Paging { limit: Some(paging.limit.unwrap_or(20).min(60)), ..paging }
-}
-
-pub fn scope(is_global: bool) -> Scope {
-    if is_global { Scope::Global } else { Scope::Local }
 }

@@ -12,6 +12,7 @@ use crate::app::work::tasks::Update;
 use crate::error::{MISSING_ARGUMENT, Result};
 use crate::mcp::builtin::Effect::{Destroys, Reads, Writes};
 use crate::mcp::builtin::{Builtin, Effect, Toolset};
+use crate::store::Scope;
 use crate::tracker::State;
 use crate::tracker::query::{FactFilter, TaskFilter};
 
@@ -64,7 +65,7 @@ pub fn tools() -> Vec<Builtin> {
         tool("task_add", Writes, "File work for later or for others. A retry with the same key adds nothing.",
             |app, a: TaskAdd| {
                 a.task.description.as_ref().ok_or_else(|| MISSING_ARGUMENT.error("The argument `description` is required"))?;
-                one_task(app.add_tasks(vec![a.task], scope(a.is_global), &a.session_id))
+                one_task(app.add_tasks(vec![a.task], Scope::global_if(a.is_global), &a.session_id))
             }),
         tool("task_next", Writes, "Claim and start the best ready task.",
             |app, a: TaskNext| one_task(app.start_next(a.wanted, &a.scope, &a.session_id))).also_accepts(&["ready"]),
@@ -94,7 +95,7 @@ pub fn tools() -> Vec<Builtin> {
         tool("fact_show", Reads, "A fact with its history.",
             |app, a: FactShow| shown(app.show_fact(&a.r#ref)?, a.part, MORE_OF_FACT)),
         tool("fact_add", Writes, "Record something learned. With proof it is verified.",
-            |app, a: FactAdd| fact(app.add_fact(a.claim, a.proof, scope(a.is_global), &a.session_id))),
+            |app, a: FactAdd| fact(app.add_fact(a.claim, a.proof, Scope::global_if(a.is_global), &a.session_id))),
         tool("fact_verify", Writes, "Confirm a fact you checked, saying how.",
             |app, a: FactVerify| fact(app.verify_fact(&a.r#ref, a.proof, &a.session_id))),
     ]

@@ -98,7 +98,7 @@ fn lists_filter() {
     let picked = scratch.cli(&["task", "list", "-n", "1", "--fields", "id,labels", "-o", "json"]);
     assert_eq!(picked.json(), json!([{"id": "TASK-2", "labels": ["ui"]}]));
     assert_eq!(column(&scratch.json(&["task", "claims"]), "actor"), ["bob"]);
-    assert_eq!(scratch.json(&["task", "show", "1"])[0]["referenced"], json!(["TASK-2"]));
+    assert_eq!(scratch.json(&["task", "show", "1"])[0]["referenced"], json!(["TASK-2", "TASK-3"]));
 }
 
 #[test]

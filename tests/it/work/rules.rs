@@ -119,3 +119,14 @@ fn annotations_say_what_a_tool_does() {
         assert_eq!(notes["destructiveHint"] == false, !reads && !name.ends_with("claim"), "{name}");
     }
 }
+
+#[test]
+fn a_blank_filter_is_no_filter() {
+    let scratch = project();
+    let mut ann = agent(&scratch, "ann");
+    add(&mut ann, "One", json!({}));
+    let mut blank = json!({"state": "", "label": "", "parent": "", "category": " "});
+    assert_eq!(ann.ok("task_next", blank.clone())["id"], "TASK-1");
+    blank["after"] = "".into();
+    assert_eq!(ids(&ann.ok("task_list", blank)["result"]), ["TASK-1"]);
+}
