@@ -1,9 +1,10 @@
 //! Reads the files that people edit, as their editors save them.
 
 use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result, TOO_LARGE};
 
@@ -44,4 +45,15 @@ pub fn behind_links(path: &Path) -> PathBuf {
     const MAX_LINKS: usize = 40;
     let next = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
     std::iter::successors(Some(path.to_owned()), next).take(MAX_LINKS).last().unwrap_or_default()
+}
+
+/// Makes processes that are about to create or edit a project's files take turns, until the result is
+/// dropped. It leaves no file. Where a folder cannot be locked, or not in time, the caller goes ahead.
+pub fn take_turn(root: &Path) -> Option<File> {
+    const PATIENCE: Duration = Duration::from_secs(10);
+    let (folder, start) = (File::open(root).ok()?, Instant::now());
+    while matches!(folder.try_lock(), Err(TryLockError::WouldBlock)) && start.elapsed() < PATIENCE {
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Some(folder)
 }

@@ -10,7 +10,7 @@ mod root;
 
 use std::path::{Path, PathBuf};
 
-pub use files::{behind_links, decode, read_bytes, read_text};
+pub use files::{behind_links, decode, read_bytes, read_text, take_turn};
 pub use layout::GitLayout;
 pub use root::{MAX_PARENTS, TASKS_JSON, workspace_file};
 

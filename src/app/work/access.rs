@@ -88,7 +88,7 @@ impl App {
     ) -> Result<Noted<T>> {
         let (site, caller) = (self.site(scope)?, self.work.caller(session)?);
         self.report_loss(&site, &caller)?;
-        let is_new = !site.store.exists();
+        let site = self.with_database(site, &caller)?;
         let (keeper, change) = (Keeper::new(self), |tx: &Tx| Ok(Noted::of(tx, change(tx)?)));
         let result = match site.folder(&keeper)? {
             None => site.store.write(&caller, change),
@@ -97,9 +97,6 @@ impl App {
                 with_warnings(noted, &folder)
             }),
         };
-        if is_new {
-            self.sign(&site);
-        }
         result.inspect_err(|error| tell_once(&site, &caller, error))
     }
 
@@ -118,7 +115,8 @@ impl App {
         scope: Scope,
         change: impl FnOnce(&Tx) -> Result<T>,
     ) -> Result<T> {
-        self.site(scope)?.store.write(&self.work.caller(None)?, change)
+        let caller = self.work.caller(None)?;
+        self.with_database(self.site(scope)?, &caller)?.store.write(&caller, change)
     }
 
     /// Commits, pulls and pushes now.
@@ -231,6 +229,25 @@ impl App {
     fn report_loss(&self, site: &Site, caller: &Caller) -> Result<()> {
         let lost = mutex::lock(&self.work.stores)[site.store.scope as usize].lost.take();
         lost.map_or(Ok(()), |lost| Err(transfer::rescue(&lost, site.store.folder(), caller)))
+    }
+
+    /// Creates a project's database if need be. Its place is found again in turn: two first writes on
+    /// either side of a `git init` would otherwise each make one, and one of those be lost.
+    fn with_database(&self, site: Site, caller: &Caller) -> Result<Site> {
+        let (Some(project), Some(places), false) =
+            (&self.project, &site.places, site.store.exists())
+        else {
+            return Ok(site);
+        };
+        places.repository()?;
+        let _turn = project::take_turn(&project.root);
+        let site = self.site(Scope::Local)?;
+        if !site.store.exists() {
+            site.store.write(caller, |_| Ok(()))?;
+            self.sign(&site);
+        }
+        // Only a folder that exists can be pinned.
+        self.site(Scope::Local)
     }
 
     /// Notes which folder of the checkout made a new database, so that a config that is later added

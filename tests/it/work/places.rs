@@ -70,6 +70,22 @@ fn a_database_from_before_git_init_moves_out_of_the_reach_of_git_clean() {
 }
 
 #[test]
+fn a_first_write_that_git_init_overtakes_makes_no_second_database() {
+    let scratch = Scratch::new(json!([]));
+    let mut server = scratch.serve(&[]);
+    let turn = std::fs::File::open(&scratch.root).unwrap();
+    turn.lock().unwrap();
+    let call = server.begin("task_add", json!({"title": "Early", "description": "d"}));
+    server.ok("brief", json!({}));
+    scratch.git(&["init", "-q"]);
+    drop(turn);
+    scratch.cli(&["task", "add", "Late"]).ok();
+    assert_eq!(server.result(call)["title"], "Early");
+    assert_eq!(titles(&scratch).len(), 2);
+    assert_eq!(databases(&scratch.base), [scratch.path(".git/taskrig/taskrig.db")]);
+}
+
+#[test]
 fn projects_that_one_repository_comes_to_hold_keep_their_own_tasks() {
     let scratch = Scratch::empty();
     for name in ["a", "b"] {
