@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::app::{App, Options};
-use crate::error::{Front, INTERNAL, Result, USAGE};
+use crate::error::{Error, Front, INTERNAL, Result, USAGE};
 use crate::os::{self, Signals};
 use output::Output;
 
@@ -61,16 +61,37 @@ pub fn main() -> ExitCode {
     setup::complete_if_asked(Cli::command);
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") => {
+        Err(error) if error.use_stderr() && (is_given("--json") || says_output_json()) => {
             let text = error.to_string();
             let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            return Output { json: true }.fail(&USAGE.error(cause));
+            return fail(&Output { json: is_given("--json") }, &USAGE.error(cause));
         }
         Err(error) => error.exit(),
     };
     let output = Output { json: cli.json };
     dispatch(cli.command, cli.options.with_fallbacks(), &output)
-        .unwrap_or_else(|error| output.fail(&error))
+        .unwrap_or_else(|error| fail(&output, &error))
+}
+
+fn is_given(word: &str) -> bool {
+    std::env::args_os().any(|arg| arg == word)
+}
+
+/// Read from the words, since these may not parse.
+fn says_output_json() -> bool {
+    let mut pairs = std::env::args_os().zip(std::env::args_os().skip(1));
+    is_given("-ojson")
+        || is_given("--output=json")
+        || pairs.any(|(flag, value)| (flag == "-o" || flag == "--output") && value == "json")
+}
+
+/// The scripts that say `-o json` look for the error's object on stderr.
+fn fail(output: &Output, error: &Error) -> ExitCode {
+    if output.json || !says_output_json() {
+        return output.fail(error);
+    }
+    output::note(error.to_json(Front::Cli).to_string());
+    ExitCode::from(error.code().exit as u8)
 }
 
 /// Config files set a variable to nothing when they mean to leave it unset, as a dev container's

@@ -143,9 +143,10 @@ pub fn declared(tool: &Tool, unlisted: &[&str], mut arguments: JsonObject) -> Re
             "integer" => |value| value.is_i64() || value.is_u64(),
             "number" => Value::is_number,
             "boolean" => Value::is_boolean,
+            "array" => Value::is_array,
             _ => continue,
         };
-        // Models often put a number in quotes.
+        // Models often put a number or a list in quotes.
         let unquoted =
             value.as_str().and_then(|text| text.parse().ok()).unwrap_or_else(|| value.take());
         *value = Some(unquoted).filter(fits).ok_or_else(|| {

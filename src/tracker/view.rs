@@ -149,17 +149,6 @@ impl TaskDetails {
         let (extra, events_omitted) = (serde_json::Map::new(), all - events.len());
         Ok(Self { task, extra, links, subtasks, events, events_omitted, referenced: None })
     }
-
-    /// The names in its title, description and comments, whether or not they exist.
-    pub fn mentioned(&self) -> BTreeSet<Name> {
-        let comments = self.events.iter().filter_map(|entry| entry.body.as_ref());
-        let texts = [&self.task.title, &self.task.description].into_iter().chain(comments);
-        texts
-            .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-'))
-            .filter_map(|word| Name::parse(word.trim_matches('-')))
-            .filter(|name| *name != self.task.id)
-            .collect()
-    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use crate::app::work::lists::{Listed, Paging};
 use crate::app::work::{Noted, Notes};
 use crate::cli::output::{self, DIM, Output, PLAIN, paint};
-use crate::error::{Error, Front, Result, TOO_LARGE};
+use crate::error::{Error, Result, TOO_LARGE};
 use crate::project;
 use crate::store::{Scope, Span};
 use crate::tracker::names::Ref;
@@ -47,17 +47,8 @@ impl Format {
         let is = |word| self.output.as_deref() == Some(word);
         let printer =
             Printer { output: Output { json: output.json || is("json") }, wide: is("wide") };
-        run(&printer).or_else(|error| match is("json") && !output.json {
-            true => Ok(fail_on_stderr(&error)),
-            false => Err(error),
-        })
+        run(&printer)
     }
-}
-
-/// Where the scripts that say `-o json` look for an error.
-pub fn fail_on_stderr(error: &Error) -> ExitCode {
-    output::note(error.to_json(Front::Cli).to_string());
-    ExitCode::from(error.code().exit as u8)
 }
 
 pub struct Printer {

@@ -227,9 +227,15 @@ fn the_short_flags_are_corvees() {
 
 #[test]
 fn with_output_json_an_error_is_an_object_on_stderr() {
-    let refused = project().cli(&["task", "show", "9", "-o", "json"]);
-    assert_eq!((refused.code, refused.stdout.as_str()), (Some(3), ""));
-    assert_eq!(code(&serde_json::from_str(&refused.stderr).unwrap()), "task_not_found");
+    for (command, expected, exit) in [
+        ("task show 9 -o json", "task_not_found", 3),
+        ("task show --output=json", "usage_error", 2),
+        ("-p missing brief --output json", "no_project", 6),
+    ] {
+        let refused = project().cli(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!((refused.code, refused.stdout.as_str()), (Some(exit), ""));
+        assert_eq!(code(&serde_json::from_str(&refused.stderr).unwrap()), expected);
+    }
 }
 
 #[test]

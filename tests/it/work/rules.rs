@@ -130,3 +130,16 @@ fn a_blank_filter_is_no_filter() {
     blank["after"] = "".into();
     assert_eq!(ids(&ann.ok("task_list", blank)["result"]), ["TASK-1"]);
 }
+
+#[test]
+fn a_list_may_come_in_quotes_and_what_is_no_list_is_named() {
+    let scratch = project();
+    let mut ann = agent(&scratch, "ann");
+    add(&mut ann, "One", json!({"labels": r#"["a", "b"]"#}));
+    assert_eq!(ann.ok("task_show", json!({"ref": 1}))["labels"], json!(["a", "b"]));
+    let task = json!({"title": "t", "description": "d", "blocked_by": "TASK-1"});
+    assert_has(
+        &ann.call("task_add", task)["error"]["message"],
+        "`blocked_by` must be of type array",
+    );
+}
