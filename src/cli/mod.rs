@@ -58,6 +58,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     drop_empty_variables();
+    os::reset_inherited();
     setup::complete_if_asked(Cli::command);
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,

@@ -156,6 +156,9 @@ pub fn has_terminal() -> bool {
     io::IsTerminal::is_terminal(&io::stdin())
 }
 
+/// A process inherits no signal's state.
+pub fn reset_inherited() {}
+
 /// No process is suspended for reading a console.
 pub fn leave_terminal() {}
 

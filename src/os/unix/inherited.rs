@@ -4,18 +4,15 @@ use rustix::stdio::{stderr, stdin, stdout};
 
 use super::signals::set_action;
 
-pub fn reset() {
-    keep_exit_codes();
+/// Call it before there is a thread or a child.
+pub fn reset_inherited() {
+    // While this is ignored, the system discards our children's exit codes.
+    set_action(libc::SIGCHLD, libc::SIG_DFL);
     unblock_signals();
     // Node leaves its streams non-blocking. A read would then fail, and a long write be cut short.
     for stream in [stdin(), stdout(), stderr()] {
         let _ = rustix::io::ioctl_fionbio(stream, false);
     }
-}
-
-/// If whoever started us ignores SIGCHLD, so do we, and the system discards our children's exit codes.
-pub fn keep_exit_codes() {
-    set_action(libc::SIGCHLD, libc::SIG_DFL);
 }
 
 /// What the thread that started us had blocked would reach neither us nor our tasks.

@@ -15,6 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::Path;
 
 pub use files::{file_stamp, is_executable, path_from_bytes};
+pub use inherited::reset_inherited;
 pub use processes::{Child, Pipe, Processes, add_verbatim_args, end_all_processes};
 pub use signals::{Signals, die_by};
 pub use terminal::{has_terminal, leave_terminal};
@@ -34,7 +35,6 @@ pub fn is_shared_folder(folder: &Path) -> bool {
 /// On Linux it is also ended when the thread that starts it is.
 #[expect(unsafe_code)]
 pub fn detach(command: &mut std::process::Command) {
-    inherited::keep_exit_codes();
     let prepare = || {
         rustix::process::setsid()?;
         #[cfg(target_os = "linux")]

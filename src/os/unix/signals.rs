@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use tokio::signal::unix::{self, SignalKind, signal};
 
-use super::inherited;
 use crate::os::Signal;
 
 pub struct Signals {
@@ -15,7 +14,7 @@ pub struct Signals {
 }
 
 impl Signals {
-    /// From now on these signals end us only if we then choose to. Call it before starting anything.
+    /// From now on these signals end us only if we then choose to.
     pub fn listen() -> io::Result<Self> {
         // Asked once, since asking replaces the handler.
         static IS_UNDER_NOHUP: LazyLock<bool> =
@@ -27,7 +26,6 @@ impl Signals {
         };
         // A log that outgrows `ulimit -f` would end us. Caught, since tasks inherit what is ignored.
         drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
-        inherited::reset();
         Ok(signals)
     }
 

@@ -40,8 +40,12 @@ fn signals_that_were_blocked_reach_the_server_and_its_tasks() {
 #[test]
 fn output_that_was_left_non_blocking_is_written_in_full() {
     let scratch = one("seq 300000", json!({}));
-    let mut command = after("fcntl(STDOUT, F_SETFL, O_NONBLOCK)", &scratch, &["run", "t"]);
-    assert_eq!(finish(&mut command).ok().lines().count(), 300_000);
+    for verb in ["run", "logs"] {
+        let mut command = after("fcntl(STDOUT, F_SETFL, O_NONBLOCK)", &scratch, &[verb, "t"]);
+        let numbers =
+            finish(&mut command).ok().lines().filter(|line| !line.starts_with('[')).count();
+        assert_eq!(numbers, 300_000);
+    }
 }
 
 #[test]
