@@ -10,9 +10,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::edit::json::{self as jsonc, Editor};
-use super::edit::{Draft, changed, take_turn};
+use super::edit::{Draft, changed};
 use crate::error::{Error, Front, INVALID_ARGUMENT, Result};
 use crate::plan::{Host, Planner};
+use crate::project::take_turn;
 use crate::tasks_json::json::Object;
 use crate::tasks_json::{Catalog, Definition, INVALID_TASK, INVALID_TASKS_JSON, Os, tool_name_for};
 

@@ -1,9 +1,8 @@
 //! Reads a file, and replaces it in one step: a reader or a crash sees the old or the new.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -13,8 +12,6 @@ use crate::os;
 use crate::project::{behind_links, read_bytes};
 use crate::setup::FILE_CHANGED;
 use crate::tasks_json::json::MAX_FILE_BYTES;
-
-const TURN_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -93,16 +90,4 @@ fn write_beside(target: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFi
     file.write_all(bytes)?;
     file.as_file().sync_all()?;
     Ok(file)
-}
-
-/// Makes commands that edit one project's files take turns, until the result is dropped. Where a
-/// folder cannot be locked, [`Draft::save`] still notices the other's write.
-pub fn take_turn(root: &Path) -> Option<File> {
-    let (folder, start) = (File::open(root).ok()?, Instant::now());
-    while matches!(folder.try_lock(), Err(TryLockError::WouldBlock))
-        && start.elapsed() < TURN_PATIENCE
-    {
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    Some(folder)
 }

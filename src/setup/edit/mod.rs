@@ -5,4 +5,4 @@ mod file;
 pub mod json;
 pub mod toml;
 
-pub use file::{Draft, Outcome, changed, take_turn};
+pub use file::{Draft, Outcome, changed};
