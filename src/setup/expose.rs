@@ -125,7 +125,7 @@ fn plain(name: &str) -> String {
     name.to_ascii_lowercase().replace(['-', '.'], "_")
 }
 
-/// The block for this system hides the task's own `options.mcp`, if it has one too.
+/// The `options.mcp` of this system's block, if it has one, since its keys win.
 fn place_of_options(task: &Definition) -> Vec<&'static str> {
     let system = task.scope.os.key();
     let has_own =

@@ -1,5 +1,6 @@
 //! One entry of `tasks` to a [`Definition`], by VS Code's rules of inheritance.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -35,6 +36,17 @@ impl<'a> Layered<'a> {
         match self.system {
             Some(system) => CommandOptions::read(system).over(&base),
             None => base,
+        }
+    }
+
+    /// `options.mcp`, key by key: a timeout for one system must not take a `doneCheck` away.
+    fn exposure(self) -> Option<Cow<'a, Value>> {
+        let of = |layer: &'a Object| layer.get("options")?.get("mcp");
+        match (of(self.base), self.system.and_then(of)) {
+            (Some(Value::Object(base)), Some(Value::Object(system))) => {
+                Some(Cow::Owned(base.clone().into_iter().chain(system.clone()).collect()))
+            }
+            (base, system) => system.or(base).map(Cow::Borrowed),
         }
     }
 
@@ -85,10 +97,8 @@ impl<'a> Reader<'a> {
             .into_iter()
             .find_map(|key| json::string(&written, key))
             .filter(|l| !l.is_empty());
-        let exposure = [task.system, Some(&written)]
-            .into_iter()
-            .flatten()
-            .find_map(|t| t.get("options")?.get("mcp"));
+        let exposure = task.exposure();
+        let exposure = exposure.as_deref();
         let is_nameless = label.is_none() && kind(type_name).is_some();
         let label = match (label, &provided) {
             (Some(label), _) => label.to_owned(),

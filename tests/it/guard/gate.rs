@@ -183,6 +183,20 @@ fn a_done_check_that_cannot_run_keeps_it_shut() {
 }
 
 #[test]
+fn a_systems_own_options_leave_the_done_check_in_force() {
+    let mut task = tool("a", "false", json!({"tool": "a", "doneCheck": true}));
+    for system in ["linux", "osx"] {
+        task[system] = json!({"command": "true", "options": {"mcp": {"timeout": 600}}});
+    }
+    let scratch = Scratch::new(json!([task]));
+    let mut client = scratch.serve(&[]);
+    start_task(&mut client);
+    refused(&mut client, "not_run");
+    assert_eq!(client.ok("a", json!({}))["status"], "passed");
+    assert_eq!(client.ok("task_done", json!({"ref": 1}))["state"], "done");
+}
+
+#[test]
 fn a_waiver_needs_a_note_is_reported_and_does_not_reach_a_done_check() {
     let waive = |agent: &mut Agent, note| {
         agent.guard(
