@@ -23,6 +23,8 @@ enum Reads {
     Input,
     /// All but what follows `-File`.
     PowerShell,
+    /// All its arguments, if `-S` has it split one of them into the command.
+    SplitString,
 }
 
 const POSIX_SHELLS: &str = "sh bash dash zsh ksh mksh ash";
@@ -53,7 +55,7 @@ const PROGRAMS: &[(&str, Reads, &str)] = &[
     ("npm", Reads::Options("", &["-c", "--call"]), COMMAND),
     ("git", Reads::Options("", &["-x", "--exec", "foreach", "--extcmd", "--upload-pack", "--tree-filter"]), COMMAND),
     ("nodemon nix-shell gdb lldb mongosh", Reads::Options("", &["--exec", "--run", "-ex", "--one-line", "--eval"]), COMMAND),
-    ("env", Reads::Language("S", &["--split-string"]), COMMAND),
+    ("env", Reads::SplitString, COMMAND),
 ];
 
 /// Programs that run the rest of their arguments as a command, with their words that introduce it.
@@ -125,10 +127,11 @@ pub fn code_in(words: &[Word]) -> Vec<Code<'_>> {
                 && !follows_option
                 && (name != "cmd" || args.first().is_some_and(|arg| arg.text.starts_with('/')));
             let mut known = PROGRAMS.iter().filter(|(names, ..)| lists(names, &name)).peekable();
-            if known.peek().is_none()
-                && is_command
-                && word.is_unknown()
-                && !lists(COMPILER_VARIABLES, &name)
+            // `$X`, `/bin/$X` and `/bin/?sh` could be any program.
+            let is_open = word.is_unknown()
+                || word.is_dynamic && name.is_empty()
+                || name.contains(['*', '?', '[']) && name.contains(char::is_alphabetic);
+            if known.peek().is_none() && is_command && is_open && !lists(COMPILER_VARIABLES, &name)
             {
                 code.extend(code_of(Reads::Language("ce", &[]), args, "a script"));
             }
@@ -171,6 +174,11 @@ fn code_of<'a>(reads: Reads, args: &'a [Word], place: &'static str) -> Vec<Code<
                 Some(file) => all(&args[..file]).collect(),
                 None => all(args).chain([Code::Input]).collect(),
             }
+        }
+        Reads::SplitString => {
+            let own = code_of(Reads::Language("S", &["--split-string"]), args, place);
+            let splits = own.iter().any(|code| matches!(code, Code::Word(..)));
+            all(if splits { args } else { &[] }).collect()
         }
         Reads::PosixScript => {
             let is_option = |arg: &Word| arg.text.starts_with(['-', '+']);

@@ -87,15 +87,9 @@ impl Script {
         if let Some(first) = command.words.first().filter(|word| word.is_unknown()) {
             self.mark(&first.holes, "the name of a command");
             self.evaluated.extend(first.variables.iter().cloned());
-            // The line itself may have put `sh -c` into it.
-            for stored in line.commands.iter().flat_map(|command| &command.assignments) {
-                let (name, value) = stored.text.split_once('=').unwrap_or_default();
-                if first.variables.iter().any(|variable| variable == name) {
-                    let word = |text: &str| Word { text: text.into(), ..Word::default() };
-                    let mut words: Vec<_> = value.split_whitespace().map(word).collect();
-                    words.extend_from_slice(&command.words[1..]);
-                    self.follow_code(&words, &command.input, line, depth);
-                }
+            for mut words in contents_of(first, line) {
+                words.extend_from_slice(&command.words[1..]);
+                self.follow_code(&words, &command.input, line, depth);
             }
         }
         self.follow_code(&command.words, &command.input, line, depth);
@@ -169,4 +163,21 @@ impl Script {
     fn mark(&mut self, holes: &[usize], place: &'static str) {
         holes.iter().for_each(|&hole| _ = self.holes[hole].second_parse.get_or_insert(place));
     }
+}
+
+/// The words that `line` itself may have put into `expansion`, such as `sh -c`. The items of any
+/// array count, since those are kept under no name.
+fn contents_of<'a>(expansion: &'a Word, line: &'a Line) -> impl Iterator<Item = Vec<Word>> {
+    let assigned = |stored: &Word| {
+        let (name, value) = stored.text.split_once('=')?;
+        let word = |text: &str| Word { text: text.into(), ..Word::default() };
+        let is_used = expansion.variables.iter().any(|variable| variable == name);
+        is_used.then(|| value.split_whitespace().map(word).collect())
+    };
+    let items = |command: &Command| {
+        let (_, items) = command.words.split_first().filter(|(name, _)| name.text == "set")?;
+        Some(items.iter().skip_while(|item| item.text == "--").cloned().collect())
+    };
+    let assignments = line.commands.iter().flat_map(|command| &command.assignments);
+    assignments.filter_map(assigned).chain(line.commands.iter().filter_map(items))
 }

@@ -263,6 +263,11 @@ fn places_that_evaluate_their_text_take_plain_characters_only() {
         "echo @ | tee >(sh)",
         "echo @ | sh -c \"$(cat)\"",
         "echo @ | bash /dev/fd/0",
+        "env -S 'sh -c' @",
+        "c=(sh -c); ${c[*]} @",
+        "set -- sh -c; $* @",
+        "/bin/?ash -c @",
+        "/bin/$NAME -c @",
     ];
     let scratch = project("bash", lines.into_iter());
     let mut client = scratch.serve(&[]);
