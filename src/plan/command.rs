@@ -83,7 +83,7 @@ pub fn process(expander: &Expander, command: &Command, expanded: Expanded) -> Re
     };
     let program = if argv.is_empty() { String::new() } else { argv.remove(0) };
 
-    let private = host.private_variables().into_iter().map(|name| (name.clone(), None));
+    let private = host.private_variables().map(|name| (name.clone(), None));
     // A shell corrects a stale PWD; other programs believe it.
     let pwd = (host.os != Os::Windows)
         .then(|| ("PWD".to_owned(), Some(cwd.to_string_lossy().into_owned())));

@@ -1,6 +1,6 @@
 //! What planning may know of the machine.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -14,6 +14,8 @@ pub struct Host {
     pub os: Os,
     pub home: Option<PathBuf>,
     env: HashMap<String, String>,
+    /// The variables that tasks don't inherit.
+    private: BTreeMap<String, String>,
     shell: OnceLock<String>,
 }
 
@@ -32,8 +34,10 @@ impl Host {
         env: impl IntoIterator<Item = (String, String)>,
     ) -> Self {
         let key = |name: String| if os == Os::Windows { name.to_uppercase() } else { name };
-        let env = env.into_iter().map(|(name, value)| (key(name), value)).collect();
-        Self { os, home, env, shell: OnceLock::new() }
+        let all = env.into_iter().map(|(name, value)| (key(name), value));
+        let (private, env): (Vec<_>, _) = all.partition(|(name, _)| is_private(name));
+        let (private, env) = (BTreeMap::from_iter(private), HashMap::from_iter(env));
+        Self { os, home, env, private, shell: OnceLock::new() }
     }
 
     /// The user's shell. A container is often given the `SHELL` of its host, which it doesn't have.
@@ -57,23 +61,23 @@ impl Host {
     /// A variable of our environment that tasks may see.
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
         let name = if self.os == Os::Windows { &name.to_uppercase() } else { name };
-        self.env.get(name).filter(|_| !is_private(name)).map(String::as_str)
+        self.env.get(name).map(String::as_str)
     }
 
-    /// The variables that tasks don't inherit.
-    pub(super) fn private_variables(&self) -> Vec<&String> {
-        let mut names: Vec<_> = self.env.keys().filter(|name| is_private(name)).collect();
-        names.sort();
-        names
+    pub(super) fn private_variables(&self) -> impl Iterator<Item = &String> {
+        self.private.keys()
     }
 
     /// The answer that whoever started us gave to the input `id`.
     pub(super) fn preset_input(&self, id: &str) -> Option<&str> {
+        if self.private.is_empty() {
+            return None;
+        }
         let upper = id.to_uppercase();
         let spellings = [upper.replace(|c: char| !c.is_alphanumeric(), "_"), upper, id.to_owned()];
         spellings
             .iter()
-            .find_map(|id| self.env.get(&format!("{INPUT_PREFIX}{id}")))
+            .find_map(|id| self.private.get(&format!("{INPUT_PREFIX}{id}")))
             .map(String::as_str)
     }
 }

@@ -143,14 +143,12 @@ pub struct Command {
 impl Command {
     /// On one line for people to read, with its variables unexpanded.
     pub fn as_written(&self) -> String {
-        let arg = |arg: &Word| {
-            if arg.text.contains(' ') {
-                format!(" '{}'", arg.text)
-            } else {
-                format!(" {}", arg.text)
-            }
-        };
-        self.args.iter().map(arg).fold(self.program.text.clone(), |line, arg| line + &arg)
+        let mut line = self.program.text.clone();
+        for Word { text, .. } in &self.args {
+            let quote = if text.contains(' ') { "'" } else { "" };
+            line.extend([" ", quote, text, quote]);
+        }
+        line
     }
 }
 
