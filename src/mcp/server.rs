@@ -130,9 +130,6 @@ impl Server {
 
     /// Notices changes to the task files, and a project that appears. Never returns.
     pub async fn watch(&self) {
-        // A handshake that is waiting is answered first, and the list made while the client reads it.
-        tokio::task::yield_now().await;
-        self.offer().builtins.iter().for_each(|builtin| _ = builtin.tool());
         loop {
             self.0.task_tools.refresh(&self.offer().app);
             tokio::time::sleep(POLL).await;
