@@ -17,31 +17,31 @@ pub const SURE_RANKS: usize = 2;
 pub type Wanted = [bool; RANKS];
 
 /// From the surest sign to the weakest: the pattern, and the texts that a line is tried for.
-/// More than 32 of those in all would slow the search.
+/// With more than 64 of those in all, the search would lose its vector instructions.
 const SIGNS: [(&str, &[&str]); RANKS] = [
     (
         concat!(
             r"rror(?: ?\[\w+\]| [A-Z]+\d+| #\d+)?:|rror  +\S|: error |xception:|Exception in thread",
             r"|anicked at|panic: |Traceback \(most|atal: |undefined reference",
-            r"|ssertion.{0,200}failed|Segmentation fault|^  ● (?:.{8}|[^C])|^E {3,}\S",
+            r"|ssertion.{0,200}failed|Segmentation fault|\(core dumped|^  ● (?:.{8}|[^C])|^E {3,}\S",
         ),
         &[
             "ror:", "ror[", "ror ", "xcep", "anic", "ceback", "tal:", "ed ref", "ssertion", "Segm",
-            "● ", "E   ",
+            "(core d", "● ", "E   ",
         ],
     ),
     (
         r"FAIL(?:ED|URE|[: \t])|not ok \d|(?:✘|✖|✗|✕) |^ +\d+\) ",
-        &["FAIL", "t ok", "✘ ", "✖ ", "✗ "],
+        &["FAIL", "t ok", "✘ ", "✖ ", "✗ ", "✕ "],
     ),
     (
         concat!(
             r"ERROR|FATAL|ERR!|npm error|\*\*\* |(?::|command) not found|No such file|Permission denied",
-            r"|[Cc]annot find|\.(?:go|py):\d+:\d+: |^e: file:|[1-9]\d* fail(?:ed|ing)",
+            r"|\bKilled\b|[Cc]annot find|\.(?:go|py):\d+:\d+: |^e: file:|[1-9]\d* fail(?:ed|ing)",
         ),
         &[
             "ERRO", "FATA", "ERR!", "*** ", "t found", "No such", "denied", "t find", ".go:",
-            ".py:", "e: file", " fail",
+            ".py:", "e: file", "npm e", "Killed", " fail",
         ],
     ),
     (r"rror\b|ail(?:ed|ure)\b|xception\b", &["rror", "ailed", "ailure"]),

@@ -39,6 +39,8 @@ fn the_start_the_end_and_the_first_real_error_are_kept() {
         "main.o: undefined reference to sum",
         "src/warning.c:3:1: error: boom",
         "Download failed: error: 404",
+        "sh: line 1: 7 Aborted (core dumped) ./app",
+        "  ✕ adds two numbers (3 ms)",
     ];
     for error in errors {
         let command = format!(
