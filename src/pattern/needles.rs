@@ -20,11 +20,9 @@ impl Needles {
     pub fn new(texts: &[impl AsRef<[u8]>]) -> Option<Self> {
         // The search goes by four bytes. Those that end `error:` are far rarer than those that start it.
         let sharpest = |text: &[u8]| {
-            let start = if text.last().is_some_and(u8::is_ascii_punctuation) {
-                text.len().saturating_sub(4)
-            } else {
-                0
-            };
+            let word = text.trim_ascii_end();
+            let ends_in_mark = word.last().is_some_and(u8::is_ascii_punctuation);
+            let start = if ends_in_mark { word.len().saturating_sub(4) } else { 0 };
             text[start..].to_vec()
         };
         let texts: Vec<_> = texts.iter().map(|text| sharpest(text.as_ref())).collect();

@@ -12,7 +12,7 @@ use super::capture::{Batch, Capture};
 use crate::os::{Child, Pipe};
 
 const FIRST_READ_BYTES: usize = 8 << 10;
-const BATCH_BYTES: usize = 256 << 10;
+const BATCH_BYTES: usize = 512 << 10;
 /// How long after the exit the pipes may stay open: enough for a `tee` beside the task to finish.
 const LINGER: Duration = Duration::from_millis(200);
 /// More than a pipe holds, so that nothing the task itself wrote is lost to a noisy child.
