@@ -88,6 +88,9 @@ pub fn end_all_processes() {
     end_jobs(|_| true);
 }
 
+/// An ended process waits for nobody.
+pub fn collect_orphans() {}
+
 /// Job objects need no watchdog.
 pub fn stand_down() {}
 

@@ -224,6 +224,7 @@ impl Run {
         }
         let run = self.clone();
         let _ = tokio::task::spawn_blocking(move || run.processes.end(GRACE)).await;
+        crate::os::collect_orphans();
         for dependency in dependencies {
             dependency.wait(Patience::End).await;
         }

@@ -16,7 +16,9 @@ use std::path::Path;
 
 pub use files::{file_stamp, is_executable, path_from_bytes};
 pub use inherited::reset_inherited;
-pub use processes::{Child, Pipe, Processes, add_verbatim_args, end_all_processes};
+pub use processes::{
+    Child, Pipe, Processes, add_verbatim_args, collect_orphans, end_all_processes,
+};
 pub use signals::{Signals, die_by};
 pub use terminal::{has_terminal, leave_terminal};
 pub use watchdog::{stand_down, sweep_after_parent};

@@ -53,7 +53,8 @@ fn guard_leaders() {
     }
 }
 
-fn collect_orphans() {
+/// Must be called on the main thread.
+pub fn collect_orphans() {
     let watchdog = watchdog::living_id();
     let is_leader = |pid| lock(&LEADERS).iter().any(|(leader, _)| *leader == pid);
     orphans::collect(|pid| Some(pid) == watchdog || is_leader(pid));
