@@ -54,12 +54,17 @@ pub fn against_peers() {
             };
             ("`cat f \\| cat > g`", Box::new(copy))
         };
+        // As the pipe's copy is. Writing to memory that was just freed is much faster in a virtual machine.
+        let clear_logs = || _ = std::fs::remove_dir_all(scratch.path(".mcp-tasks"));
         let mut ours = Client::start(&mut scratch.command(&["serve"]));
         let mut theirs = peer("just-mcp")
             .filter(|_| !is_coloured)
             .map(|path| Client::start(scratch.program(&path).arg("--stdio")));
-        let mut contenders: Vec<Contender> =
-            vec![("taskrig", Box::new(|| ours.time("build", json!({})))), pipe()];
+        let call = || {
+            clear_logs();
+            ours.time("build", json!({}))
+        };
+        let mut contenders: Vec<Contender> = vec![("taskrig", Box::new(call)), pipe()];
         if let Some(theirs) = &mut theirs {
             contenders.push((
                 "just-mcp",
@@ -79,7 +84,10 @@ pub fn against_peers() {
                 ours.memory("VmHWM:"),
                 peer.unwrap_or_default()
             );
-            let cli = move || time_command(&mut scratch.command(&["run", "build", "--json"]));
+            let cli = move || {
+                clear_logs();
+                time_command(&mut scratch.command(&["run", "build", "--json"]))
+            };
             compare(
                 "The same through `taskrig run --json`",
                 9,
