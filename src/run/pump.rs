@@ -12,6 +12,8 @@ use super::capture::{Batch, Capture};
 use crate::os::{Child, Pipe};
 
 const FIRST_READ_BYTES: usize = 8 << 10;
+/// What a pipe holds until it is widened, so a larger batch would seldom fill.
+const PIPE_BYTES: usize = 64 << 10;
 const BATCH_BYTES: usize = 512 << 10;
 /// How long after the exit the pipes may stay open: enough for a `tee` beside the task to finish.
 const LINGER: Duration = Duration::from_millis(200);
@@ -105,7 +107,7 @@ impl Pump {
             {}
             if raw.len() >= full && *room < BATCH_BYTES {
                 *room *= 2;
-                pipe.iter().filter(|_| *room == BATCH_BYTES / 2).for_each(Pipe::widen);
+                pipe.iter().filter(|_| *room == PIPE_BYTES).for_each(Pipe::widen);
             }
         }
     }
