@@ -63,6 +63,8 @@ pub fn run() {
             wait_until("the runs to end", || {
                 client.call("run_status", json!({}))["runs"][0]["status"] != "running"
             });
+            // The processes of the last run that was cancelled may still be ending.
+            std::thread::sleep(std::time::Duration::from_millis(300));
             report(n, &client, &scratch);
         }
     }
