@@ -9,7 +9,7 @@ use super::App;
 use crate::error::Result;
 use crate::mutex::lock;
 use crate::plan::{Host, Planner};
-use crate::project::Project;
+use crate::project::places::in_main_worktree;
 use crate::tasks_json::{Catalog, Definition, UNKNOWN_TASK};
 
 #[derive(Default)]
@@ -37,11 +37,9 @@ impl App {
 
     /// The project's root in the main checkout, if this process was started in a task's worktree.
     pub(super) fn origin(&self) -> Option<PathBuf> {
-        let Project { root, git } = self.project.as_ref()?;
-        let git = git.as_ref().filter(|git| git.is_linked_worktree())?;
-        let inner = root.strip_prefix(&git.top).ok()?;
-        let origin = git.main_top()?.components().chain(inner.components()).collect();
-        self.places().ok()?.config.worktrees.then_some(origin)
+        let project = self.project.as_ref()?;
+        project.git.as_ref().filter(|git| git.is_linked_worktree())?.main_top()?;
+        self.places().ok()?.config.worktrees.then(|| in_main_worktree(project))
     }
 
     /// Where a task to run is looked for, in order. A task's worktree has its own tasks.json, but
