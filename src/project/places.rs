@@ -217,6 +217,7 @@ fn store_dir(
 ) -> (PathBuf, Option<PathBuf>) {
     let beside_tasks = tasks_dir.join(STORE);
     let mut places = vec![beside_tasks.clone(), home.join(TASKS_DIR).join(STORE)];
+    places.dedup();
     let mut best = beside_tasks;
     if let Some((git, top)) = git {
         let shared = git.common_dir.join(STORE);
