@@ -14,6 +14,11 @@ pub fn shorten(text: &str, max_bytes: usize) -> Cow<'_, str> {
     format!("{}…", &text[..end]).into()
 }
 
+/// Text that is only white space counts as not given.
+pub fn non_blank<T: AsRef<str>>(text: Option<T>) -> Option<T> {
+    text.filter(|text| !text.as_ref().trim().is_empty())
+}
+
 /// `text` with every control character but newline and tab written as an escape, so that it
 /// cannot drive a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Front, Result};
 use crate::project::Project;
+use crate::text::non_blank;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -31,10 +32,9 @@ impl Options {
     pub fn with_fallbacks(self) -> Self {
         let state_file_folder =
             || Some(Path::new(&variable("TASKGUARD_STATE_FILE")?).parent()?.join("."));
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         Self {
-            actor: given(self.actor).or_else(|| variable("CORVEE_ACTOR")),
-            session_id: given(self.session_id).or_else(|| variable("CORVEE_SESSION_ID")),
+            actor: non_blank(self.actor).or_else(|| variable("CORVEE_ACTOR")),
+            session_id: non_blank(self.session_id).or_else(|| variable("CORVEE_SESSION_ID")),
             tasks_dir: (self.tasks_dir)
                 .or_else(state_file_folder)
                 .or_else(|| variable("TASKGUARD_STATE_DIR").map(PathBuf::from)),
@@ -67,5 +67,5 @@ fn client_folder() -> Option<PathBuf> {
 }
 
 fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().filter(|value| !value.trim().is_empty())
+    non_blank(env::var(name).ok())
 }

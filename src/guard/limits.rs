@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::session::Change;
 use crate::error::{INVALID_ARGUMENT, Result, TOO_LARGE};
-use crate::text::json_len;
+use crate::text::{json_len, non_blank};
 
 /// Of each list in a session.
 const MAX_ITEMS: usize = 1000;
@@ -17,7 +17,7 @@ pub const MAX_CHANGE_BYTES: usize = 1 << 20;
 const MAX_ECHO_BYTES: usize = 8000;
 
 pub fn optional(name: &str, text: Option<&String>, max_bytes: usize) -> Result<Option<String>> {
-    match text.filter(|text| !text.trim().is_empty()) {
+    match non_blank(text) {
         Some(text) if text.len() > max_bytes => Err(TOO_LARGE
             .error(format!("`{name}` has {} bytes, and the limit is {max_bytes}", text.len()))),
         text => Ok(text.cloned()),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::*;
 use crate::error::{Code, INVALID_ARGUMENT, Result, TOO_LARGE};
-use crate::text::{json_len, shorten};
+use crate::text::{json_len, non_blank, shorten};
 
 const SHORT: usize = 256;
 const LINE: usize = 16 << 10;
@@ -52,7 +52,7 @@ impl Text {
     /// A blank text counts as none.
     pub fn optional(&self, text: Option<String>) -> Result<Option<String>> {
         let Self { name, max_bytes, .. } = self;
-        let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+        let Some(text) = non_blank(text) else { return Ok(None) };
         if text.len() > *max_bytes {
             let size = text.len();
             return Err(TOO_LARGE

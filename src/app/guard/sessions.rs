@@ -18,7 +18,7 @@ use crate::guard::session::Session;
 use crate::guard::{INVALID_CHECK, drift, rows};
 use crate::project::places;
 use crate::store::{Db, Scope, Tx};
-use crate::text::json_len;
+use crate::text::{json_len, non_blank};
 use crate::tracker::Task;
 
 const MAX_DRIFT_BYTES: usize = 4 << 20;
@@ -87,7 +87,7 @@ impl App {
     }
 
     pub fn check_drift(&self, given: &CheckDrift) -> Result<Noted<Value>> {
-        let action = given.proposed_action.as_deref().filter(|text| !text.trim().is_empty());
+        let action = non_blank(given.proposed_action.as_deref());
         if json_len(&(action, &given.changed_files)) > MAX_DRIFT_BYTES {
             let message = format!("The action and its files are over {MAX_DRIFT_BYTES} bytes");
             return Err(TOO_LARGE.error(message).hint("Leave `changedFiles` out."));

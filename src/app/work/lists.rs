@@ -10,6 +10,7 @@ use super::Noted;
 use crate::app::App;
 use crate::error::Result;
 use crate::store::{Db, RecordId, Scope, Span};
+use crate::text::non_blank;
 use crate::tracker::names::Ref;
 use crate::tracker::query::*;
 use crate::tracker::task::is_default;
@@ -30,11 +31,10 @@ pub struct Wanted {
 impl Wanted {
     pub fn checked(self) -> Result<TaskFilter> {
         // Some models fill in every argument, and leave blank those that they don't mean.
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
         let parent = self.parent.as_ref().and_then(Ref::if_given).map(Ref::task).transpose()?;
         Ok(TaskFilter {
-            state: State::parse_if(&given(self.state))?,
-            labels: input::labels(given(self.label).as_slice())?,
+            state: State::parse_if(&non_blank(self.state))?,
+            labels: input::labels(non_blank(self.label).as_slice())?,
             category: input::CATEGORY.optional(self.category)?,
             linked: parent
                 .map(|name| (Linked::TargetsOf(Relation::ParentOf), name))
